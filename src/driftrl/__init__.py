@@ -1,0 +1,1 @@
+"""Online reinforcement learning in tabular MDPs that change over time."""

@@ -1,0 +1,1 @@
+"""Agents: compiled learners, their parts, and the recipes that name them."""

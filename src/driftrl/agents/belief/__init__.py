@@ -1,0 +1,1 @@
+"""What is plausible, given what is remembered."""

@@ -1,0 +1,1 @@
+"""Extended value iteration and its inner maxima."""

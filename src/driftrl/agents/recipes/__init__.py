@@ -1,0 +1,1 @@
+"""Named agents: their parameters, and the parts that each is made of."""

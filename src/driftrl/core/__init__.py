@@ -1,0 +1,1 @@
+"""What every layer shares: errors, size limits, seeds and named settings."""

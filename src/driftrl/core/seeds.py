@@ -1,0 +1,39 @@
+"""One seed, several independent streams.
+
+Reported seeds are 0, 1, 2, ... Tuning uses -1, -2, ..., which users cannot ask for, so the two
+never meet.
+"""
+
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from driftrl.core.limits import whole_number
+
+
+class Stream(IntEnum):
+    PATH = 0
+    NOISE = 1
+    AGENT = 2
+    START = 3
+
+
+def check_seed(seed: Any) -> int:
+    return whole_number("seed", seed, 0, 2**63 - 1)
+
+
+def generator(seed: int, stream: Stream, *index: int) -> np.random.Generator:
+    """A NumPy generator for set-up code. `index` picks a sub-stream, such as one model of many."""
+    return np.random.default_rng(_sequence(seed, stream, *index))
+
+
+@lru_cache(maxsize=64)
+def stream_key(seed: int, stream: Stream) -> np.uint64:
+    """Where a compiled generator starts."""
+    return np.uint64(_sequence(seed, stream).generate_state(1, np.uint64)[0])
+
+
+def _sequence(seed: int, stream: Stream, *index: int) -> np.random.SeedSequence:
+    return np.random.SeedSequence(abs(seed), spawn_key=(int(seed < 0), int(stream), *index))

@@ -1,0 +1,1 @@
+"""Models over time: the contract, then one module per family."""

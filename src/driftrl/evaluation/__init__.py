@@ -1,0 +1,1 @@
+"""Running agents on paths, and judging them against the oracle."""

@@ -1,0 +1,1 @@
+"""How code is compiled, and randomness that compiled code can carry."""

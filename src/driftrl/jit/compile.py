@@ -1,0 +1,129 @@
+"""The three decorators behind all compiled code.
+
+`kernel` marks an entry from Python, `compiled` a helper that kernels call, and `part` a
+NamedTuple of arrays and numbers whose methods kernels call.
+
+All of it is compiled without reference counting (Numba's private ``_nrt=False``), which makes a
+loop over composed parts about ten times faster. The price: compiled code cannot allocate, copy one
+slice to another or return an array. Allocate in Python and fill in the kernel.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import extending, types
+
+from driftrl.core.source import source_digest
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+C = TypeVar("C", bound=type)
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+# A part is passed field by field, so a real call would cost more than a step.
+_INLINED = _OPTIONS | {"forceinline": True}
+_numba: Any = numba
+_extending: Any = extending
+_methods: dict[str, dict[type, FunctionType]] = {}
+_compiling = threading.Lock()
+
+
+def compiled(function: F) -> F:
+    """Let compiled code call `function`, inlined. Python still sees the plain function."""
+    return cast(F, _extending.register_jitable(**_INLINED)(function))
+
+
+def compiled_apart(function: F) -> F:
+    """Like `compiled`, but not inlined: for rare, long work that would crowd a hot loop."""
+    return cast(F, _extending.register_jitable(**_OPTIONS)(function))
+
+
+def part(cls: C) -> C:
+    """Let compiled code call the methods of a NamedTuple class."""
+    for name, member in vars(cls).items():
+        if isinstance(member, FunctionType) and not name.startswith("_"):
+            if name not in _methods:
+                _methods[name] = {}
+                _expose_method(name)
+            _methods[name][cls] = member
+    return cls
+
+
+def _expose_method(name: str) -> None:
+    # Numba has one type for all NamedTuples, so one overload per name picks the class's method.
+    def choose(self: Any, *args: Any) -> FunctionType | None:
+        return _methods[name].get(self.instance_class)
+
+    _extending.overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(
+        choose
+    )
+
+
+class Kernel(Generic[P, R]):
+    """A function compiled on first use for each combination of argument types."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self._function = cast(FunctionType, function)
+        self._entries: dict[Hashable, Callable[P, R]] = {}
+        self.__doc__ = function.__doc__
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.bind(*args, **kwargs)(*args, **kwargs)
+
+    def bind(self, *args: P.args, **kwargs: P.kwargs) -> Callable[P, R]:
+        """The machine code for arguments of exactly these types. It does not check them again."""
+        key = _type_key(args)
+        if key not in self._entries:
+            with _compiling:
+                if key not in self._entries:
+                    self._entries[key] = self._compile(args)
+        return self._entries[key]
+
+    def _compile(self, args: tuple[Any, ...]) -> Callable[P, R]:
+        signature = tuple(_numba.typeof(arg) for arg in args)
+        original = self._function
+        # Numba names cache files after __qualname__, notices edits to one file only, and numbers
+        # a function's specialisations without a lock. A name per source and signature cures all.
+        identity = f"{source_digest()}{signature}{_numba.config.BOUNDSCHECK}"
+        function = FunctionType(original.__code__, original.__globals__, original.__name__)
+        function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:20]
+        modules = {original.__module__, *(cls.__module__ for cls in _part_classes(args))}
+        # The digest does not cover users' code, so theirs is compiled afresh in each process.
+        is_ours = all(module.startswith("driftrl.") for module in modules)
+        try:
+            dispatcher = _numba.njit(function, nogil=True, cache=is_ours, **_OPTIONS)
+        except RuntimeError:  # No folder is writable.
+            dispatcher = _numba.njit(function, nogil=True, **_OPTIONS)
+        try:
+            entry = dispatcher.compile(signature)
+        except OSError:  # The disk is full; the code is compiled, only not saved.
+            entry = dispatcher.compile(signature)
+        return cast(Callable[P, R], entry)
+
+
+def kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    """Make `function` a compiled entry from Python. It releases the GIL and takes no keywords."""
+    return Kernel(function)
+
+
+def _type_key(value: Any) -> Any:
+    """What decides Numba's type for `value`, at a tenth of the cost of `numba.typeof`."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    if isinstance(value, tuple):
+        return type(value), *map(_type_key, value)
+    return type(value)
+
+
+def _part_classes(values: tuple[Any, ...]) -> Iterator[type]:
+    for value in values:
+        if isinstance(value, tuple):
+            if hasattr(value, "_fields"):
+                yield type(value)
+            yield from _part_classes(value)

@@ -1,0 +1,1 @@
+"""One stationary model, its exact solution and its diameter."""
