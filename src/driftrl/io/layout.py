@@ -1,0 +1,137 @@
+"""Where a table sits in a text file: its separator, its header and its first row of data.
+
+DuckDB's sniffer is not asked, because it takes rows above a ragged one for a title and drops
+them. Here a row that looks like data is always data.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+HEAD_LINES = 200
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "-", "?")
+DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d+|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d+|[A-Za-z]{3,9} \d\d?,? \d{4}"
+_VALUE = re.compile(rf"[-+−(]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?[-)%]?|({DATE}|\d\d?:\d\d).*|-?inf")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    """A space stands for any run of blanks."""
+    width: int
+    header: tuple[str, ...] | None
+    title_lines: int
+    lines_before_data: int
+
+
+class _Row(NamedTuple):
+    start: int
+    end: int
+    cells: list[str]
+
+
+def plain_name(name: str) -> str:
+    """What is left of a column's name without case, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def find_layout(lines: list[str], expected: Collection[str]) -> Layout:
+    """The layout shown by a file's first lines. A row with two `expected` names is the header."""
+    separator, rows = _split(lines)
+    width = _usual_width(rows)
+    names = set(map(plain_name, expected))
+    named = (row for row in rows if len(names.intersection(map(plain_name, row.cells))) > 1)
+    data = _first_data(rows, width)
+    header = next(named, None)
+    if header is None or (data and header.start > data.start):
+        above = [row for row in rows if data is None or row.start < data.start]
+        header = _best_header(above, width)
+    if header is None:
+        start = data.start if data else 0
+        return Layout(separator, width, None, start, start)
+    cells = header.cells
+    while len(cells) > width and not cells[-1]:
+        cells.pop()
+    return Layout(separator, len(cells), tuple(cells), header.start, header.end)
+
+
+def _split(lines: list[str]) -> tuple[str, list[_Row]]:
+    whole = _rows(lines, "\t")
+    for separator in "\t;|, ":
+        rows = _rows(lines, separator)
+        if _usual_width(rows) > 1:
+            return ("\t", whole) if _is_one_column(whole, separator) else (separator, rows)
+    return "\t", whole
+
+
+def _is_one_column(rows: list[_Row], separator: str) -> bool:
+    """Whether one name stands right above numbers such as 1,5 or 1 234, which only seem split."""
+    if separator not in ", " or any(len(row.cells) > 1 for row in rows):
+        return False
+    number = re.compile(r"[-+−]?(\d+|\d{1,3}([., ]\d{3})+)([.,]\d+)?")
+    words = [
+        row
+        for row in rows
+        if not number.fullmatch(row.cells[0]) and row.cells[0].lower() not in MISSING
+    ]
+    if not words or any(_is_value(row.cells[0]) for row in words):
+        return False
+    name = words[-1]
+    return separator not in name.cells[0] and any(row.start == name.end for row in rows)
+
+
+def _rows(lines: list[str], separator: str) -> list[_Row]:
+    """The rows that are not empty."""
+    if separator == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+    rows, start = [], 0
+    for cells in reader:
+        if any(map(str.strip, cells)):
+            rows.append(_Row(start, reader.line_num, [cell.strip() for cell in cells]))
+        start = reader.line_num
+    return rows
+
+
+def _usual_width(rows: list[_Row]) -> int:
+    data = [row for row in rows if _is_value(row.cells[0])]
+    if 4 * len(data) < len(rows):
+        data = [row for row in rows if any(map(_is_value, row.cells))] or rows
+    widths = Counter(len(row.cells) for row in reversed(data))
+    return widths.most_common(1)[0][0] if widths else 1
+
+
+def _is_value(cell: str) -> bool:
+    return bool(cell) and (cell.lower() in MISSING or _VALUE.fullmatch(cell) is not None)
+
+
+def _first_data(rows: list[_Row], width: int) -> _Row | None:
+    """The first row that opens with a value, or has values where most rows do."""
+    shapes = [tuple(map(_is_value, row.cells)) for row in rows]
+    last = rows[-1].cells if rows else []
+    usual = Counter(shape for shape in reversed(shapes) if any(shape) and len(shape) == width)
+    for row, shape in zip(rows, shapes, strict=True):
+        if shape[0] or (usual and shape == usual.most_common(1)[0][0]):
+            return row
+        # A first cell left empty is a missing sample, unless new names follow it.
+        if not row.cells[0] and (any(shape) or (any(shapes[-1]) and row.cells[1:] == last[1:])):
+            return row
+    return None
+
+
+def _best_header(above: list[_Row], width: int) -> _Row | None:
+    """The fullest row of words. Of adjacent equals the first wins, so that no data is skipped."""
+    best, best_rank, previous_end = None, (False, 0, False), -1
+    for row in above:
+        names = {cell for cell in row.cells if cell}
+        fits = len(row.cells) == width
+        if (fits or len(names) > 1) and not row.cells[0].startswith("sep="):
+            is_comment = row.cells[0].startswith("#")
+            rank = (fits, sum(not _is_value(name) for name in names), not is_comment)
+            if rank > best_rank or (rank == best_rank and row.start > previous_end):
+                best, best_rank = row, rank
+        previous_end = row.end
+    return best
