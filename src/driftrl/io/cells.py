@@ -1,5 +1,6 @@
 """Turn a table's text into numbers and labels, a whole column at a time."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -75,7 +76,22 @@ def read_labels(
     ]
     for column, numbers in zip(columns, numbered, strict=True):
         table.refuse(numbers >= limit, column, f"is one label more than the limit of {limit:,}")
+    _refuse_lookalikes(table, columns, numbered, tuple(names))
     return numbered, tuple(names)
+
+
+def _refuse_lookalikes(
+    table: Table, columns: Sequence[int], numbered: list[Ints], names: tuple[str, ...]
+) -> None:
+    spellings: dict[str, str] = {}
+    for number, name in enumerate(names):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        # Single letters such as s and S are distinct symbols.
+        first = spellings.setdefault(plain if len(name) > 1 else name, name)
+        if first != name:
+            complaint = f"is almost the label {first!r}; spell them alike, or clearly apart"
+            for column, numbers in zip(columns, numbered, strict=True):
+                table.refuse(numbers == number, column, complaint)
 
 
 def _cast(table: Table, expression: str) -> Floats:

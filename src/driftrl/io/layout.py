@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 HEAD_LINES = 200
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "-", "?")
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?")
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d+|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d+|[A-Za-z]{3,9} \d\d?,? \d{4}"
-_VALUE = re.compile(rf"[-+−(]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?[-)%]?|({DATE}|\d\d?:\d\d).*|-?inf")
+_NUMBER = r"[-+−(]?[.,]?\d[\d.,．\s']*([eE][-+]?\d+)?[-)%]?"
+# Damaged numbers count too, so that a bad first row is refused and not taken for the header.
+_VALUE = re.compile(rf"{_NUMBER}|({DATE}|\d\d?:\d\d).*|-?(?i:inf|infinity)|#[A-Z/0]+[!?]")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def find_layout(lines: list[str], expected: Collection[str]) -> Layout:
         above = [row for row in rows if data is None or row.start < data.start]
         header = _best_header(above, width)
     if header is None:
-        start = data.start if data else 0
+        start = data.start if data and data is not rows[0] else 0
         return Layout(separator, width, None, start, start)
     cells = header.cells
     while len(cells) > width and not cells[-1]:
@@ -111,13 +113,18 @@ def _is_value(cell: str) -> bool:
 def _first_data(rows: list[_Row], width: int) -> _Row | None:
     """The first row that opens with a value, or has values where most rows do."""
     shapes = [tuple(map(_is_value, row.cells)) for row in rows]
-    last = rows[-1].cells if rows else []
-    usual = Counter(shape for shape in reversed(shapes) if any(shape) and len(shape) == width)
-    for row, shape in zip(rows, shapes, strict=True):
-        if shape[0] or (usual and shape == usual.most_common(1)[0][0]):
-            return row
-        # A first cell left empty is a missing sample, unless new names follow it.
-        if not row.cells[0] and (any(shape) or (any(shapes[-1]) and row.cells[1:] == last[1:])):
+    counts = Counter(shape for shape in reversed(shapes) if any(shape) and len(shape) == width)
+    usual = max(counts, key=counts.__getitem__, default=None)
+    for index, (row, shape) in enumerate(zip(rows, shapes, strict=True)):
+        below = (each.cells for each in rows[index + 1 :] if any(map(_is_value, each.cells)))
+        # Names do not recur down a column, as units and labels do.
+        recurs = any(
+            cell and cell == other and not _is_value(cell)
+            for cells in below
+            if len(cells) == len(row.cells) == width
+            for cell, other in zip(row.cells, cells, strict=True)
+        )
+        if shape[0] or shape == usual or recurs or (any(shape) and not row.cells[0]):
             return row
     return None
 
@@ -131,7 +138,7 @@ def _best_header(above: list[_Row], width: int) -> _Row | None:
         if (fits or len(names) > 1) and not row.cells[0].startswith("sep="):
             is_comment = row.cells[0].startswith("#")
             rank = (fits, sum(not _is_value(name) for name in names), not is_comment)
-            if rank > best_rank or (rank == best_rank and row.start > previous_end):
+            if rank > best_rank or (rank == best_rank and (is_comment or row.start > previous_end)):
                 best, best_rank = row, rank
         previous_end = row.end
     return best

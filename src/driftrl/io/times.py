@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 DAY = 86_400
 _CLOCK = r"(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([AaPp][Mm])?"
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
-_TIME_NAME = r"t|ts|date|datetime|(unix|epoch|elapsed)(time|timestamp)?|time|timestamp"
+_TIME_NAME = r"ts|date|datetime|(unix|epoch|elapsed)(time|timestamp)?|time|timestamp"
 _SECONDS_IN = {
     "ns": 1e-9,
     "us": 1e-6,
@@ -40,7 +40,7 @@ def find_times(table: Table, candidates: list[int]) -> Times | None:
     """The times that the `candidates` among the columns give, if any do."""
     dates = [each for each in candidates if _mostly(table, each, rf"(\w+,? )?({DATE}).*")]
     clocks = [each for each in candidates if _mostly(table, each, _CLOCK)]
-    hours = _named(table, candidates, r"h|hr|hour|hourofday")
+    hours = [each for each in _named(table, candidates, r"hr|hour") if _holds_hours(table, each)]
     readings = (
         _read_dates(table, each) if each in dates else _read_counter(table, each)
         for each in [*dates, *candidates]
@@ -58,10 +58,10 @@ def find_times(table: Table, candidates: list[int]) -> Times | None:
     if base:
         return Times(base.seconds + offset, (*base.columns, *used), base.notes)
     if offset.max() <= DAY:
-        # With no date, a jump of over half a day against the flow of time is a midnight.
+        # With no date, a jump of half a day against the flow of time is a midnight.
         jumps = np.diff(offset, prepend=offset[0])
         direction = 1 if np.median(jumps) >= 0 else -1
-        offset += direction * DAY * np.cumsum(direction * jumps < -DAY / 2)
+        offset += direction * DAY * np.cumsum(direction * jumps <= -DAY / 2)
     return Times(offset, tuple(used))
 
 
@@ -72,6 +72,16 @@ def _mostly(table: Table, column: int, pattern: str) -> bool:
 def _named(table: Table, candidates: list[int], pattern: str) -> list[int]:
     named = [each for each in candidates if re.fullmatch(pattern, plain_name(table.name(each)))]
     return [each for each in named if is_numeric(table, each)]
+
+
+def _is_ordered(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def _holds_hours(table: Table, column: int) -> bool:
+    values = read_numbers(table, column, allow_missing=True)
+    return bool(np.nanmax(values) <= 24) or _is_ordered(values)
 
 
 def _text(table: Table, column: int) -> "pd.Series[str]":
@@ -143,30 +153,42 @@ def _date_order(table: Table, column: int, readings: dict[str, Floats]) -> str:
 def _read_counter(table: Table, column: int) -> Times | None:
     """Times from a column of numbers, if its name or its size says that it holds them."""
     name = plain_name(table.name(column))
-    units = [
-        size
-        for unit, size in _SECONDS_IN.items()
-        if re.fullmatch(f"({_TIME_NAME})({unit})", name)
-        or (len(name) > 2 and re.fullmatch(unit, name))
-    ]
-    is_named = re.match(f"({_TIME_NAME})({'|'.join(_SECONDS_IN)}|utc)?$", name) is not None
+    prefix = f"(t|{_TIME_NAME})" + "?" * (len(name) > 2)
+    units = [size for unit, size in _SECONDS_IN.items() if re.fullmatch(f"{prefix}({unit})", name)]
+    is_named = re.fullmatch(f"({_TIME_NAME})({'|'.join(_SECONDS_IN)}|utc)?", name) is not None
     is_epoch = _mostly(table, column, r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
-    if not (is_named or units or (is_epoch and not name)) or not is_numeric(table, column):
+    is_possible = is_named or units or name == "t" or (is_epoch and not name)
+    if not is_possible or not is_numeric(table, column):
         return None
     if _mostly(table, column, r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?") and not is_epoch:
         return _read_dates(table, column)
-    values = read_numbers(table, column)
-    steps = np.diff(values)
-    # A column called `minutes`, or one of large numbers, may be a measurement.
-    if not is_named and max((steps >= 0).sum(), (steps <= 0).sum()) < 0.95 * len(steps):
+    values = read_numbers(table, column, allow_missing=True)
+    # A column called `T` or `minutes`, or one of large numbers, may be a measurement.
+    is_recent = is_epoch and np.ptp(values) < 0.05 * values.max()
+    if not (is_named or is_recent or _is_ordered(values)):
         return None
+    table.refuse(np.isnan(values), column, "stands where a time is needed")
     if is_epoch:
         return Times(values / 1000 ** round(np.log10(np.median(values) / 1e9) / 3), (column,))
-    if units and name != "ts":
+    step = _usual_step(table, column, values)
+    if units and name not in ("ts", "dates"):
         return Times(values * units[0], (column,))
-    step = float(np.median(np.abs(steps))) if len(steps) else 1.0
-    is_day_fraction = step < 1 and abs(step - round(step, 3)) > 1e-7
-    if values.min() > 20_000 and values.max() < 80_000 and ("date" in name or is_day_fraction):
+    if values.min() > 30_000 and values.max() < 60_000 and (step <= 1 or "date" in name):
+        if "date" not in name and abs(step - round(step, 3)) < 1e-7:
+            doubt = "may be seconds or a spreadsheet's days; call the column 'time_s' or 'date'"
+            table.refuse(values == values[0], column, doubt)
         note = f"read column {table.label(column)} as a spreadsheet's day numbers"
         return Times(np.round(values * DAY), (column,), (note,))
     return Times(values, (column,), (f"took column {table.label(column)} to be in seconds",))
+
+
+def _usual_step(table: Table, column: int, values: Floats) -> float:
+    """The median step. Numbers that are neither in order nor evenly spaced are not times."""
+    gaps = np.diff(np.sort(values))
+    step = float(np.median(gaps)) if len(gaps) else 1.0
+    backward = np.diff(values, prepend=values[0]) < 0
+    if 0.2 < backward.mean() < 0.8 and not _is_ordered(values):
+        is_even = step > 0 and np.isclose(gaps, step, rtol=0.1).mean() >= 0.5
+        advice = "goes back in time, as many rows do. Sort the rows or, if these are not times, "
+        table.refuse(backward & (not is_even), column, advice + "rename the column")
+    return step

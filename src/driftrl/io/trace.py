@@ -1,6 +1,7 @@
 """A measured signal, read from one column of a table and put on a regular grid."""
 
 import os
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,8 @@ def read_trace(path: str | os.PathLike[str], column: int | str | None = None) ->
     else:
         chosen = table.column(column)
         times = find_times(table, [each for each in range(table.width) if each != chosen])
+    if re.search(r"\s[-+]?\d[\d.,]*$", table.name(chosen)):
+        notes.append(f"took {table.label(chosen)} for the column's name, not for a sample")
     values = read_numbers(table, chosen, allow_missing=True)
     if np.isnan(values).all():
         raise InputError(f"{path}: column {table.label(chosen)} has no values")
