@@ -147,3 +147,11 @@ def test_measured_traces(name, column, length, period, first):
 def test_the_bus_trace_has_its_true_mean():
     values = read_trace(measured_trace("nyu_mets/bus62.csv")).values
     assert values.mean() == pytest.approx(2.64, abs=0.005)
+
+
+def test_times_that_cannot_be_read_are_reported(read):
+    assert "no times in column 'time'" in read("time,x\ndawn,1\ndusk,2\n").notes[0]
+
+
+def test_filling_between_huge_values_stays_finite(read):
+    assert read("1e308\nNA\n-1e308\n").values.tolist() == [1e308, 0, -1e308]

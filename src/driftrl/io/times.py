@@ -65,6 +65,11 @@ def find_times(table: Table, candidates: list[int]) -> Times | None:
     return Times(offset, tuple(used))
 
 
+def names_time(table: Table, column: int) -> bool:
+    pattern = f"({_TIME_NAME})({'|'.join(_SECONDS_IN)}|utc)?"
+    return re.fullmatch(pattern, plain_name(table.name(column))) is not None
+
+
 def _mostly(table: Table, column: int, pattern: str) -> bool:
     return bool(table.select(f"regexp_full_match(c{column}, '{pattern}')").mean() >= 0.5)
 
@@ -155,7 +160,7 @@ def _read_counter(table: Table, column: int) -> Times | None:
     name = plain_name(table.name(column))
     prefix = f"(t|{_TIME_NAME})" + "?" * (len(name) > 2)
     units = [size for unit, size in _SECONDS_IN.items() if re.fullmatch(f"{prefix}({unit})", name)]
-    is_named = re.fullmatch(f"({_TIME_NAME})({'|'.join(_SECONDS_IN)}|utc)?", name) is not None
+    is_named = names_time(table, column)
     is_epoch = _mostly(table, column, r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
     is_possible = is_named or units or name == "t" or (is_epoch and not name)
     if not is_possible or not is_numeric(table, column):

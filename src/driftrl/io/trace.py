@@ -11,7 +11,7 @@ from driftrl.core.errors import InputError
 from driftrl.io.cells import is_numeric, read_numbers
 from driftrl.io.grid import fit_grid
 from driftrl.io.table import Table
-from driftrl.io.times import DAY, Times, find_times
+from driftrl.io.times import DAY, Times, find_times, names_time
 from driftrl.io.units import convert, find_unit_column
 
 # Past this a trace is mostly invention, and the usual cause is one mistyped date.
@@ -63,6 +63,9 @@ def read_trace(path: str | os.PathLike[str], column: int | str | None = None) ->
             f"skipped empty rows, the first after {table.place(int(skipped.argmax()))}; "
             "write NA where a sample is missing"
         )
+    for each in range(table.width):
+        if not times and each != chosen and names_time(table, each):
+            notes.append(f"found no times in column {table.label(each)}, so gaps cannot be seen")
     values = _fill(slots, values, notes)
     if interval and interval < DAY:
         per_day = round(DAY / interval)
@@ -128,4 +131,5 @@ def _fill(slots: Ints, values: Floats, notes: list[str]) -> Floats:
         notes.append(f"merged {repeats:,} repeated time(s) by averaging")
     if gaps := length - len(known):
         notes.append(f"filled {gaps:,} missing sample(s) of {length:,} by interpolation")
-    return np.asarray(np.interp(np.arange(length), known, means[known]), np.float64)
+    # Halving keeps the difference of two huge values finite.
+    return np.asarray(2 * np.interp(np.arange(length), known, means[known] / 2), np.float64)
