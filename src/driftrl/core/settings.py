@@ -47,14 +47,14 @@ class Settings(BaseModel):
         return {key: field.default for key, field in cls.model_fields.items()}
 
 
-def parse_spec(spec: str) -> tuple[str, dict[str, str]]:
-    """Split ``name:key=value,key=value``. Values stay text until a `Settings` class reads them."""
+def parse_spec(spec: str, more: Mapping[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+    """Split ``name:key=value,key=value``, adding `more` values. Text stays text for now."""
     if not isinstance(spec, str):
         raise InputError(f"expected a name such as 'name:key=value', not {spec!r}")
     # The name ends at the colon before the first key, so it may itself hold colons.
     match = re.fullmatch(r"(.*?):(\s*[\w-]+\s*=.*)", spec.strip())
     name, listed = match.groups() if match else (spec.strip().removesuffix(":"), "")
-    values: dict[str, str] = {}
+    values = dict(more or {})
     for item in filter(str.strip, listed.split(",")):
         key, _, value = (text.strip() for text in item.partition("="))
         key = key.replace("-", "_")

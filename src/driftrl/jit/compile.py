@@ -16,9 +16,10 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
-from numba import extending, types
+from numba import extending
 
 from driftrl.core.source import source_digest
+from driftrl.jit.methods import expose_method
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,7 +31,6 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _INLINED = _OPTIONS | {"forceinline": True}
 _numba: Any = numba
 _extending: Any = extending
-_methods: dict[str, dict[type, FunctionType]] = {}
 _compiling = threading.Lock()
 
 
@@ -47,22 +47,9 @@ def compiled_apart(function: F) -> F:
 def part(cls: C) -> C:
     """Let compiled code call the methods of a NamedTuple class."""
     for name, member in vars(cls).items():
-        if isinstance(member, FunctionType) and not name.startswith("_"):
-            if name not in _methods:
-                _methods[name] = {}
-                _expose_method(name)
-            _methods[name][cls] = member
+        if isinstance(member, FunctionType) and member.__module__ == cls.__module__:
+            expose_method(cls, name, compiled(member))
     return cls
-
-
-def _expose_method(name: str) -> None:
-    # Numba has one type for all NamedTuples, so one overload per name picks the class's method.
-    def choose(self: Any, *args: Any) -> FunctionType | None:
-        return _methods[name].get(self.instance_class)
-
-    _extending.overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(
-        choose
-    )
 
 
 class Kernel(Generic[P, R]):
