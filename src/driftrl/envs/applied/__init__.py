@@ -1,0 +1,1 @@
+"""Control problems driven by a measured trace."""

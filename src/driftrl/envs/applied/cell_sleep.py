@@ -1,0 +1,71 @@
+"""A base station that saves energy by putting carriers to sleep.
+
+With backlog b, a carriers on and x arrivals, q = max(0, b + x − service·a). The next backlog is
+min(q, capacity), and the reward is
+1 − energy_cost·a/carriers − delay_cost·min(q, capacity)/capacity − drop_cost·[q > capacity].
+"""
+
+from typing import ClassVar
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveInt
+
+from driftrl.core.arrays import Ints
+from driftrl.core.limits import check_sizes
+from driftrl.core.settings import Settings
+from driftrl.envs.applied.demand import PoissonDemand
+from driftrl.mdp.model import MDP
+
+
+class BacklogRule(Settings):
+    """Turn on round(base + slope·backlog) carriers."""
+
+    base: NonNegativeFloat | None = None  # by default, what the mean load needs
+    slope: NonNegativeFloat | None = None  # by default, all carriers for a full backlog
+
+
+class CellSleep(PoissonDemand):
+    """A base station chooses how many carriers stay on as its load changes."""
+
+    rule_settings: ClassVar[type[Settings]] = BacklogRule
+    capacity: PositiveInt = 7
+    carriers: PositiveInt = 3
+    service: PositiveInt = 2
+    energy_cost: NonNegativeFloat = 0.4
+    delay_cost: NonNegativeFloat = 0.3
+    drop_cost: NonNegativeFloat = 0.3
+
+    def reward_range(self) -> tuple[float, float]:
+        worst = round(1 - self.energy_cost - self.delay_cost - self.drop_cost, 12)
+        return min(0.0, worst), 1.0
+
+    def model(self, level: int) -> MDP:
+        overflowing = self.capacity + self.service * self.carriers + 1
+        check_sizes(self.capacity + 1, self.carriers + 1, overflowing + 1)
+        backlog, on, arrivals = np.ogrid[
+            : self.capacity + 1, : self.carriers + 1, : overflowing + 1
+        ]
+        queue = np.maximum(0, backlog + arrivals - self.service * on)
+        kept = np.minimum(queue, self.capacity)
+        reward = (
+            1
+            - self.energy_cost * on / self.carriers
+            - self.delay_cost * kept / self.capacity
+            - self.drop_cost * (queue > self.capacity)
+        )
+        return MDP.from_outcomes(
+            backlog,
+            on,
+            kept,
+            self.arrival_odds(level, overflowing),
+            np.clip(reward, *self.reward_range()),
+            n_states=self.capacity + 1,
+            n_actions=self.carriers + 1,
+        )
+
+    def rule(self, settings: BacklogRule, levels: Ints) -> Ints:
+        needed = self.mean_at(float(levels.mean())) / self.service
+        base = needed if settings.base is None else settings.base
+        slope = self.carriers / self.capacity if settings.slope is None else settings.slope
+        wanted = np.floor(base + slope * np.arange(self.capacity + 1) + 0.5)
+        return np.minimum(wanted, self.carriers).astype(np.int64)

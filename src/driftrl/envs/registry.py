@@ -1,0 +1,77 @@
+"""Environments by name."""
+
+import os
+from typing import Any
+
+from driftrl.core.settings import format_spec, look_up, parse_spec
+from driftrl.envs.applied.cell_sleep import CellSleep
+from driftrl.envs.environment import Environment, Noise, range_covering
+from driftrl.envs.family import Family
+from driftrl.envs.model_file import read_model_file
+from driftrl.envs.scheduled import Listed, ScheduledPath
+from driftrl.envs.synthetic.drift import Drift
+from driftrl.envs.synthetic.periodic import Periodic
+from driftrl.envs.synthetic.riverswim import RiverSwim
+from driftrl.envs.synthetic.switching import Switching
+from driftrl.mdp.model import MDP
+
+FAMILIES: dict[str, type[Family]] = {
+    "drift": Drift,
+    "switching": Switching,
+    "riverswim": RiverSwim,
+    "periodic": Periodic,
+    "cell-sleep": CellSleep,
+}
+
+EnvironmentLike = str | os.PathLike[str] | Environment | MDP
+
+
+class FromFile(Family):
+    """The models in an .npz file or a table."""
+
+    file: str
+    noise: Noise = "none"
+
+    def build(self, name: str) -> Environment:
+        stored = read_model_file(self.file)
+        models = stored.models
+        schedule = Listed(stored.first_steps, stored.model_of_segment)
+        return Environment.generated(
+            name=name,
+            allowed=models[0].allowed,
+            reward_range=range_covering(models),
+            noise=self.noise,
+            start_state=self.start_state,
+            make_path=lambda horizon, seed: ScheduledPath(
+                models.__getitem__, len(models), schedule, horizon
+            ),
+            length=stored.length,
+            state_names=models[0].state_names,
+            action_names=models[0].action_names,
+        )
+
+
+def make_env(spec: str | os.PathLike[str] = "drift", /, **parameters: Any) -> Environment:
+    """The environment called ``name`` or ``name:key=value,...``, or the one in a model file."""
+    text = os.fspath(spec) if isinstance(spec, os.PathLike) else spec
+    name, values = parse_spec(text, parameters)
+    shown = {
+        key: value
+        for key, value in values.items()
+        if isinstance(value, str | float | int | os.PathLike)
+    }
+    return family_of(name, values).build(format_spec(name, shown))
+
+
+def family_of(name: str, values: dict[str, Any]) -> Family:
+    could_be_file = os.path.exists(name) or "." in name or os.sep in name
+    if name.lower().partition(":")[0] not in FAMILIES and could_be_file:
+        return FromFile.checked(name, values | {"file": name})
+    family: type[Family] = look_up("environment", name, FAMILIES)
+    return family.checked(name, values)
+
+
+def as_environment(given: EnvironmentLike) -> Environment:
+    if isinstance(given, Environment):
+        return given
+    return Environment(given) if isinstance(given, MDP) else make_env(given)

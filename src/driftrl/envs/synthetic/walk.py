@@ -1,0 +1,128 @@
+"""A path on which rewards and transitions take a random walk.
+
+Each step every reward moves by U[−reward_step, reward_step], clipped to [0, 1], and every row
+moves mass U[0, transition_step/2], or as much as is there, from one random successor to another.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from driftrl.core.arrays import Floats, Ints
+from driftrl.envs.path import BLOCK_ENTRIES, Path
+from driftrl.envs.tables import Block, Tables, tables_on
+from driftrl.jit.compile import kernel
+from driftrl.jit.indexing import unsigned
+from driftrl.jit.random import bits_at
+
+# Steps, to the reward_step and transition_step that lead into each.
+Pace = Callable[[Ints], tuple[Floats, Floats]]
+
+_CHECKPOINT_ENTRIES = 2**18
+_HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
+
+
+class WalkPath(Path):
+    """A block is regenerated from a checkpoint, so memory does not follow the horizon.
+
+    On long paths only every `stride`-th checkpoint is kept, with those of the current stride.
+    """
+
+    def __init__(
+        self,
+        successors: Ints,
+        rows: Floats,
+        rewards: Floats,
+        n_actions: int,
+        pace: Pace,
+        key: np.uint64,
+        horizon: int,
+    ) -> None:
+        entries = rows.size + rewards.size
+        block_steps = max(16, BLOCK_ENTRIES // entries)
+        super().__init__(len(rewards) // n_actions, n_actions, rows.size, horizon, block_steps)
+        self._successors, self._pace, self._key = successors, pace, key
+        all_fit = self.n_blocks * entries <= _CHECKPOINT_ENTRIES
+        self._stride = 1 if all_fit else math.isqrt(self.n_blocks)
+        self._lasting = {0: (rows.ravel(), rewards)}
+        self._recent: dict[int, tuple[Floats, Floats]] = {}
+
+    def _make_block(self, first: int, last: int) -> Block:
+        index = known = first // self.block_steps
+        while known not in self._lasting and known not in self._recent:
+            known -= 1
+        for earlier in range(known, index):
+            self._walk(earlier, self.block_steps)
+        return Block(self._walk(index, last - first), np.arange(1, last - first + 1), first, 0)
+
+    def _walk(self, index: int, length: int) -> Tables:
+        """The checkpoint before block `index` as table 0, then a table for each of its steps."""
+        rows, rewards = self._lasting.get(index) or self._recent[index]
+        probability = np.empty((length + 1, len(rows)))
+        mean_reward = np.empty((length + 1, len(rewards)))
+        probability[0], mean_reward[0] = rows, rewards
+        first = index * self.block_steps
+        reward_step, transition_step = self._pace(np.arange(first, first + length))
+        _take_steps(
+            probability,
+            mean_reward,
+            reward_step,
+            transition_step,
+            self._key,
+            first,
+            np.empty(len(rewards)),
+            np.empty((2, len(rewards)), np.int64),
+        )
+        self._keep(index + 1, (probability[-1].copy(), mean_reward[-1].copy()))
+        return tables_on(self._successors, probability, mean_reward)
+
+    def _keep(self, index: int, checkpoint: tuple[Floats, Floats]) -> None:
+        if index % self._stride == 0:
+            self._lasting[index] = checkpoint
+            return
+        if self._recent and next(iter(self._recent)) // self._stride != index // self._stride:
+            self._recent.clear()
+        self._recent[index] = checkpoint
+
+
+@kernel
+def _take_steps(
+    probability: Floats,
+    mean_reward: Floats,
+    reward_step: Floats,
+    transition_step: Floats,
+    key: np.uint64,
+    first_step: int,
+    wanted: Floats,
+    ends: Ints,
+) -> None:
+    n_pairs = mean_reward.shape[1]
+    width = probability.shape[1] // n_pairs
+    givers, takers = ends[0], ends[1]
+    for offset in range(len(reward_step)):
+        step = first_step + offset
+        # Step 0 shows the model as it was drawn.
+        reach = reward_step[offset] if step > 0 else 0.0
+        most_mass = transition_step[offset] / 2 if step > 0 and width > 1 else 0.0
+        old_rewards, rewards = mean_reward[offset], mean_reward[offset + 1]
+        # Drawing is kept apart from moving mass so that it vectorises.
+        for pair in range(n_pairs):
+            sizes = bits_at(key, 2 * (step * n_pairs + pair))
+            move = reach * (np.int64(sizes >> _HALF) * 2.0**-31 - 1)
+            rewards[pair] = min(1.0, max(0.0, old_rewards[pair] + move))
+            wanted[pair] = most_mass * np.int64(sizes & _LOW_HALF) * 2.0**-32
+        for pair in range(n_pairs):
+            picks = bits_at(key, 2 * (step * n_pairs + pair) + 1)
+            giver = np.int64(picks >> _HALF) * width >> 32
+            taker = giver + 1 + (np.int64(picks & _LOW_HALF) * (width - 1) >> 32)
+            givers[pair] = pair * width + giver
+            takers[pair] = pair * width + (taker - width if taker >= width else taker)
+        old_rows, rows = probability[offset], probability[offset + 1]
+        for entry in range(len(rows)):
+            rows[entry] = old_rows[entry]
+        for pair in range(n_pairs):
+            source, target = unsigned(givers[pair]), unsigned(takers[pair])
+            mass = min(wanted[pair], old_rows[source])
+            rows[source] = old_rows[source] - mass
+            rows[target] = old_rows[target] + mass
