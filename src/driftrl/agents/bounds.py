@@ -1,0 +1,98 @@
+"""The papers' regret bounds, as printed, for rewards in [0, 1].
+
+At practical horizons each exceeds the trivial bound T. They are here to be plotted beside what is
+measured.
+"""
+
+from math import ceil, log, sqrt
+
+
+def ucrl2_bound(
+    n_states: int, n_actions: int, horizon: int, diameter: float, delta: float = 0.05
+) -> float:
+    """Jaksch, Ortner and Auer (2010), Theorem 2."""
+    return 34 * sqrt(horizon) * _scale(n_states, n_actions, horizon, diameter, delta)
+
+
+def ucrl2_restarts_bound(
+    n_states: int, n_actions: int, horizon: int, diameter: float, changes: int, delta: float = 0.05
+) -> float:
+    """Jaksch, Ortner and Auer (2010), Theorem 6, on gain regret."""
+    scale = _scale(n_states, n_actions, horizon, diameter, delta)
+    return float(65 * (changes + 1) ** (1 / 3) * horizon ** (2 / 3) * scale)
+
+
+def sw_ucrl_window(
+    n_states: int, n_actions: int, horizon: int, diameter: float, changes: int, delta: float = 0.05
+) -> int:
+    """W* of Gajane, Ortner and Auer (2018), rounded up and capped at the horizon."""
+    if changes == 0:
+        return horizon
+    scale = _scale(n_states, n_actions, horizon, max(1.0, diameter), delta)
+    return min(horizon, ceil(float((16.53 / changes * horizon * scale) ** (2 / 3))))
+
+
+def sw_ucrl_bound(
+    n_states: int,
+    n_actions: int,
+    horizon: int,
+    diameter: float,
+    changes: int,
+    window: int | None = None,
+    delta: float = 0.05,
+) -> float:
+    """Their Theorem 1 for a given window, or Corollary 1 for W*, on gain regret."""
+    scale = _scale(n_states, n_actions, horizon, diameter, delta)
+    if window is None and changes > 0:
+        return float(38.94 * changes ** (1 / 3) * (horizon * scale) ** (2 / 3))
+    window = window or horizon
+    return 2 * changes * window + 66.12 * ceil(horizon / sqrt(window)) * scale
+
+
+def var_ucrl_bound(
+    n_states: int,
+    n_actions: int,
+    horizon: int,
+    diameter: float,
+    variation_r: float,
+    variation_p: float,
+    delta: float = 0.05,
+    restarts: bool = True,
+) -> float:
+    """Ortner, Gajane and Auer (2019), with or without restarts."""
+    variation = variation_r + diameter * variation_p
+    if not restarts:
+        logarithm = log(8 * n_states * n_actions * horizon**3 / delta)
+        learning = 32 * diameter * n_states * sqrt(n_actions * horizon * logarithm)
+        return learning + 2 * horizon * variation
+    root = sqrt(n_actions * log(16 * n_states**2 * n_actions * horizon**5 / delta))
+    return float(74 * diameter * n_states * variation ** (1 / 3) * horizon ** (2 / 3) * root)
+
+
+def vb_ucrl_bound(
+    n_states: int,
+    n_actions: int,
+    horizon: int,
+    diameter: float,
+    variation_r: float,
+    variation_p: float,
+    successors: float,
+    delta: float = 0.05,
+    restarts: bool = True,
+) -> float:
+    """Wen and Li, Theorem 2, or Theorem 1 without restarts. `successors` is the mean Γ(s, a)."""
+    reach, support = max(1.0, diameter), successors * n_states * n_actions
+    burn_in = 72 * n_states**2 * n_actions
+    if not restarts:
+        logarithm = log(horizon / delta)
+        learning = 43 * sqrt(horizon * logarithm * support) + burn_in * logarithm * log(horizon)
+        return reach * learning + horizon * (diameter * variation_p + 2 * variation_r)
+    logarithm = log(2 * horizon**3 / delta)
+    rate = float((variation_r + variation_p) ** (1 / 3) * horizon ** (2 / 3))
+    return reach * (
+        163 * rate * sqrt(logarithm * support) + burn_in * logarithm * log(2 * horizon**3)
+    )
+
+
+def _scale(n_states: int, n_actions: int, horizon: int, diameter: float, delta: float) -> float:
+    return diameter * n_states * sqrt(n_actions * log(horizon / delta))

@@ -1,0 +1,39 @@
+"""The compiled side of an agent: one implementation for simulation and for live use."""
+
+from typing import Any, Protocol, TypeVar
+
+from driftrl.core.arrays import Bools
+from driftrl.jit.compile import compiled
+
+T = TypeVar("T")
+
+
+class Learner(Protocol):
+    """A `part` whose arrays hold all its state. It sees rewards scaled to [0, 1]."""
+
+    def act(self, state: int, allowed: Bools) -> int:
+        """Choose among the actions marked in `allowed`, of which there is at least one."""
+
+    def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
+        """Learn from one step, whoever chose its action."""
+
+    def advance(self, steps: int) -> None:
+        """Let time pass with nothing observed."""
+
+    def is_full(self) -> bool:
+        """Whether another observation might not fit. Kernels cannot allocate: see `with_room`."""
+
+
+def with_room(part: T) -> T:
+    """`part`, with each store inside it that is full replaced by its `enlarged()` copy."""
+    tree: Any = part
+    if hasattr(tree, "enlarged"):
+        return tree.enlarged() if tree.is_full() else tree
+    if hasattr(tree, "_fields"):
+        return tree._make(map(with_room, tree))
+    return part
+
+
+@compiled
+def to_unit(reward: float, reward_range: tuple[float, float]) -> float:
+    return (reward - reward_range[0]) / (reward_range[1] - reward_range[0])

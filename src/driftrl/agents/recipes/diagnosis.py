@@ -1,0 +1,28 @@
+"""Why a restarting learner saw too little to learn."""
+
+import numpy as np
+
+from driftrl.agents.memory.restarts import Restarts
+from driftrl.agents.memory.schedules import phase_starts
+
+
+def describe_phases(memory: Restarts) -> str:
+    steps = int(memory.clock[0]["now"]) - 1
+    lengths = np.diff(phase_starts(memory.schedule, steps), append=steps + 1)
+    table = memory.widening.table[
+        np.minimum(np.arange(len(lengths)), len(memory.widening.table) - 1)
+    ]
+    shares = np.minimum(1.0, lengths / memory.widening.pro_rata_over)
+    reward, transition = (lengths * shares) @ table / steps
+    causes = []
+    if len(lengths) > 1:
+        causes.append(
+            f"its schedule makes {len(lengths):,} phases of at most {lengths.max():,} steps"
+        )
+    # From half the range on, a widening alone lifts a typical reward to the cap.
+    if reward >= 0.5 or transition >= 0.5:
+        causes.append(
+            f"its widening averages {reward:,.2f} on rewards and {transition:,.2f} on transitions, "
+            "whose whole range is 1"
+        )
+    return " and ".join(causes) or "its confidence sets are still too wide at this horizon"

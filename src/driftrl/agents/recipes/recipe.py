@@ -1,0 +1,56 @@
+"""A recipe is an agent's parameters and the few lines that assemble its learner."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, PositiveFloat
+
+from driftrl.agents.learner import Learner
+from driftrl.agents.learners.episodic import Episodic
+from driftrl.agents.planning.evi import MAX_SWEEPS
+from driftrl.agents.task import Task
+from driftrl.core.limits import MAX_HORIZON
+from driftrl.core.settings import Settings
+
+Steps = Annotated[int, Field(ge=1, le=MAX_HORIZON)]
+Count = Annotated[int, Field(ge=0, le=MAX_HORIZON)]
+Alpha = Annotated[float, Field(gt=0, le=1)]
+
+
+class Recipe(Settings):
+    needs: ClassVar[str] = "nothing"  # what it must be told, for listings
+
+    @abstractmethod
+    def build(self, task: Task) -> Learner: ...
+
+    def notes(self, learner: Any, task: Task) -> list[str]:
+        """What a reader of this learner's results should know, after it has run."""
+        return []
+
+    def told(self, task: Task, name: str, *details: Any, way_out: str = "") -> Any:
+        """The parameter `name`, which the environment fills in if the user did not."""
+        return task.ask(name, getattr(self, name), *details, way_out=way_out)
+
+
+class Optimistic(Recipe):
+    delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    confidence_scale: PositiveFloat = 1.0
+
+    def why_blind(self, learner: Any, task: Task) -> str:
+        return "its confidence sets are still too wide at this horizon"
+
+    def notes(self, learner: Episodic, task: Task) -> list[str]:
+        status, outcome = learner.episode.status[0], learner.planner.outcome[0]
+        tied_share = status["tied_steps"] / max(1, status["steps"])
+        found = []
+        if tied_share > 0.5:
+            found.append(
+                f"cannot learn here: {self.why_blind(learner, task)}, "
+                f"so all actions tie in {tied_share:.0%} of its steps"
+            )
+        if outcome["unconverged"]:
+            found.append(
+                f"{outcome['unconverged']:,} of its {outcome['plans']:,} plans stopped at the cap "
+                f"of {MAX_SWEEPS:,} sweeps"
+            )
+        return found
