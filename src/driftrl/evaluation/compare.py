@@ -1,0 +1,94 @@
+"""Several agents on the same paths."""
+
+from collections.abc import Callable, Iterable
+
+from driftrl.agents.recipes.recipe import Recipe
+from driftrl.agents.registry import recipe_for
+from driftrl.core.errors import InputError
+from driftrl.core.limits import MAX_SEEDS, whole_number
+from driftrl.core.seeds import check_seed
+from driftrl.envs.environment import Environment
+from driftrl.envs.registry import EnvironmentLike, as_environment
+from driftrl.evaluation.results import Results
+from driftrl.evaluation.run import Run
+from driftrl.evaluation.threads import checked_workers, in_threads
+from driftrl.evaluation.trial import Trials
+
+DEFAULT_AGENTS = ("vb-ucrl", "sw-ucrl", "var-ucrl", "ucrl2", "q-learning")
+CALIBRATED_VB_UCRL = "vb-ucrl:variation=3,widening=zero,confidence_scale=0.002"
+
+
+def compare(
+    env: EnvironmentLike | None = None,
+    agents: str | Iterable[str] | None = None,
+    *,
+    horizon: int | None = None,
+    seeds: int | Iterable[int] = 10,
+    workers: int | None = None,
+    oracle: bool = True,
+    gain_regret: bool = False,
+    trajectories: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Results:
+    """Run each agent on each seed's path. With no arguments, the VB-UCRL paper's benchmark.
+
+    Parameters
+    ----------
+    env
+        An environment, its specification, a model file or one MDP.
+    horizon
+        By default 100,000, or the length of a trace or schedule.
+    seeds
+        N for seeds 0 to N − 1, or the seeds themselves.
+    oracle
+        False reports rewards only, for models too large for backward induction.
+    gain_regret
+        Also measure regret against each step's optimal gain, which costs a solve per model.
+    trajectories
+        Keep every step of every run.
+    progress
+        Called from worker threads with the steps newly done and the steps in all.
+    """
+    environment = as_environment("drift" if env is None else env)
+    recipes = recipes_for(default_agents(environment, env is None) if agents is None else agents)
+    trials = Trials(
+        environment, environment.checked_horizon(horizon), oracle, gain_regret, trajectories
+    )
+    listed = checked_seeds(seeds)
+
+    def run_seed(seed: int, stop_if_abandoned: Callable[[], None]) -> list[Run]:
+        def tick(steps: int) -> None:
+            stop_if_abandoned()
+            if progress and steps:
+                progress(steps, trials.horizon * len(listed))
+
+        return trials.run(recipes, seed, tick)
+
+    by_seed = dict(in_threads(run_seed, listed, checked_workers(workers)))
+    return Results((run for seed in listed for run in by_seed[seed]), environment.notes)
+
+
+def default_agents(env: Environment, with_calibrated: bool) -> list[str]:
+    calibrated = [CALIBRATED_VB_UCRL] if with_calibrated else []
+    return [*DEFAULT_AGENTS, *calibrated, *(["rule"] if env.rule else [])]
+
+
+def recipes_for(agents: str | Iterable[str]) -> dict[str, Recipe]:
+    recipes: dict[str, Recipe] = {}
+    for spec in [agents] if isinstance(agents, str) else agents:
+        recipe = recipe_for(spec)
+        if spec in recipes:
+            raise InputError(f"the agent {spec!r} is listed twice")
+        recipes[spec] = recipe
+    if not recipes:
+        raise InputError("there are no agents to compare")
+    return recipes
+
+
+def checked_seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return list(range(whole_number("seeds", seeds, 1, MAX_SEEDS)))
+    listed = [check_seed(seed) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise InputError("seeds must be a count, or a list with at least one seed and no repeats")
+    return listed

@@ -1,0 +1,116 @@
+"""One agent's run along a path. Environment, agent and planner share one compiled loop."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrl.agents.learner import Learner, to_unit, with_room
+from driftrl.core.arrays import Bools, Floats, Ints, Records, records
+from driftrl.envs.sampling import Sampler
+from driftrl.envs.tables import Block
+from driftrl.jit.compile import compiled, kernel
+from driftrl.jit.indexing import unsigned
+
+_FIRST_STRIDE = 2048
+# Short enough for Ctrl-C to feel immediate, long enough to hide the cost of the call.
+_CALL_SECONDS = 0.05
+
+
+class Ledger(NamedTuple):
+    """What a run has earned. The agent never sees it."""
+
+    totals: Records
+    marks: Ints  # the step counts at which `curve` holds the reward so far
+    curve: Floats
+    trajectory: Records  # a record per step, or empty
+
+    @staticmethod
+    def new(start_state: int, marks: Ints, keep_trajectory: bool) -> "Ledger":
+        totals = records(1, state=np.int64, mark=np.int64, reward=np.float64, realised=np.float64)
+        totals[0]["state"] = start_state
+        length = marks[-1] if keep_trajectory else 0
+        trajectory = records(
+            length, state=np.int32, action=np.int32, reward=np.float64, next_state=np.int32
+        )
+        return Ledger(totals, marks, np.zeros(len(marks)), trajectory)
+
+
+class Player:
+    """Feeds blocks to a compiled learner, and times it."""
+
+    def __init__(self, learner: Learner, allowed: Bools, sampler: Sampler, ledger: Ledger) -> None:
+        self.learner, self.ledger, self.seconds = learner, ledger, 0.0
+        self._allowed, self._sampler = allowed, sampler
+        self._stride = max(1, min(_FIRST_STRIDE, _FIRST_STRIDE**2 // allowed.size))
+        self._loop: Callable[..., int] | None = None
+
+    def play(self, block: Block, between_calls: Callable[[], None]) -> None:
+        offset, length = 0, len(block.table_of_step)
+        while offset < length:
+            between_calls()
+            last = min(length, offset + self._stride)
+            arguments = (self.learner, self._allowed, self._sampler, self.ledger, block)
+            self._loop = self._loop or _simulate.bind(*arguments, offset, last)
+            # CPU time of this thread, so that other workers do not slow the figure.
+            began = time.thread_time()
+            reached = self._loop(*arguments, offset, last)
+            spent = time.thread_time() - began
+            self.seconds += spent
+            affordable = int((reached - offset) * _CALL_SECONDS / max(spent, 1e-6))
+            self._stride = max(1, min(affordable, 16 * self._stride, 2**20))
+            offset = reached
+            if offset < last:
+                self.learner = with_room(self.learner)
+
+
+@kernel
+def _simulate(
+    learner: Learner,
+    allowed: Bools,
+    sampler: Sampler,
+    ledger: Ledger,
+    block: Block,
+    first: int,
+    last: int,
+) -> int:
+    """Play the block's steps first..last-1, or until the learner is full. Return where it got."""
+    state = ledger.totals[0]["state"]
+    for offset in range(first, last):
+        if learner.is_full():
+            return offset
+        action = learner.act(state, allowed[unsigned(state)])
+        reward, next_state = take_step(
+            sampler, ledger, block, offset, state, action, allowed.shape[1]
+        )
+        learner.observe(state, action, to_unit(reward, sampler.reward_range), next_state)
+        state = next_state
+    return last
+
+
+@compiled
+def take_step(
+    sampler: Sampler,
+    ledger: Ledger,
+    block: Block,
+    offset: int,
+    state: int,
+    action: int,
+    n_actions: int,
+) -> tuple[float, int]:
+    """Draw the reward and the next state, and enter the step in the ledger."""
+    step, totals = block.first_step + offset, ledger.totals[0]
+    table = block.table_of_step[unsigned(offset)]
+    mean, reward, next_state = sampler.draw(block.tables, table, state * n_actions + action, step)
+    totals["state"] = next_state
+    totals["reward"] += mean
+    totals["realised"] += reward
+    if step + 1 == ledger.marks[unsigned(totals["mark"])]:
+        ledger.curve[totals["mark"]] = totals["reward"]
+        totals["mark"] += 1
+    if len(ledger.trajectory):
+        entry = ledger.trajectory[step]
+        entry["state"], entry["action"] = state, action
+        entry["reward"], entry["next_state"] = reward, next_state
+    return reward, next_state

@@ -1,0 +1,72 @@
+"""The record of one agent on one path."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from driftrl.core.arrays import Floats, Ints, Records
+from driftrl.envs.variation import Variation
+
+# Backward induction rounds about this much, relative to the totals.
+_SAME_TOTAL = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Yardsticks:
+    """What is true of a path, whichever agent meets it. Without the oracle, its fields are None."""
+
+    variation: Variation
+    marks: Ints  # the step counts at which curves are sampled
+    change_steps: tuple[int, ...]  # empty where there are too many to mark on a plot
+    optimal: float | None = None
+    uniform: float | None = None
+    optimal_curve: Floats | None = None
+    total_gain: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    env: str
+    agent: str
+    seed: int
+    horizon: int
+    reward: float
+    realised_reward: float
+    seconds: float
+    yardsticks: Yardsticks = field(repr=False)
+    reward_curve: Floats = field(repr=False)
+    told: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    trajectory: Records | None = field(default=None, repr=False)
+
+    @property
+    def optimal(self) -> float | None:
+        return self.yardsticks.optimal
+
+    @property
+    def uniform(self) -> float | None:
+        return self.yardsticks.uniform
+
+    @property
+    def regret(self) -> float | None:
+        return None if self.optimal is None else self.optimal - self.reward
+
+    @property
+    def gain_regret(self) -> float | None:
+        total_gain = self.yardsticks.total_gain
+        return None if total_gain is None else total_gain - self.reward
+
+    @property
+    def score(self) -> float | None:
+        """0 is chance and 1 is clairvoyance. None where the two coincide."""
+        if self.optimal is None or self.uniform is None:
+            return None
+        room = self.optimal - self.uniform
+        if room <= _SAME_TOTAL * max(abs(self.optimal), abs(self.uniform)):
+            return None
+        return (self.reward - self.uniform) / room
+
+    @property
+    def regret_curve(self) -> Floats | None:
+        """The regret so far at each of `yardsticks.marks`."""
+        optimal_curve = self.yardsticks.optimal_curve
+        return None if optimal_curve is None else optimal_curve - self.reward_curve

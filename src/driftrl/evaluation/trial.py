@@ -1,0 +1,124 @@
+"""One seed of a comparison: the path is made once, and every agent meets it block by block."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from driftrl.agents.recipes.recipe import Recipe
+from driftrl.agents.task import Task
+from driftrl.core.arrays import Ints
+from driftrl.core.limits import MAX_ENTRIES, MAX_ORACLE_WORK, check_limit
+from driftrl.envs.environment import Environment
+from driftrl.envs.informant import Informant
+from driftrl.envs.sampling import Sampler
+from driftrl.evaluation.loop import Ledger, Player
+from driftrl.evaluation.oracle import Oracle, total_gain
+from driftrl.evaluation.run import Run, Yardsticks
+
+CURVE_POINTS = 200
+_MOST_MARKED_CHANGES = 50
+
+
+@dataclass
+class Trials:
+    """Runs agents on one environment and horizon, a seed at a time, from any thread."""
+
+    env: Environment
+    horizon: int
+    oracle: bool = True
+    gain_regret: bool = False
+    trajectories: bool = False
+    _shared_informant: Informant | None = field(default=None, init=False)
+    _shared_yardsticks: dict[int, Yardsticks] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if self.trajectories:
+            check_limit("the length of a kept trajectory", self.horizon, MAX_ENTRIES)
+
+    def run(
+        self, recipes: Mapping[str, Recipe], seed: int, tick: Callable[[int], None] = lambda _: None
+    ) -> list[Run]:
+        """`tick(steps)` is called often, with the steps newly done. It may raise, to stop."""
+        env, informant = self.env, self._informant(seed)
+        path, start_state, marks = informant.path, env.first_state(seed), curve_marks(self.horizon)
+        if self.oracle:
+            work = self.horizon * path.n_outcomes
+            check_limit("the oracle's steps × outcomes", work, MAX_ORACLE_WORK, "use --no-oracle")
+        allowed, sampler = np.array(env.allowed), Sampler.new(env, seed)
+        tasks = [Task(name, allowed, env.reward_range, seed, informant) for name in recipes]
+        players = [
+            Player(
+                recipe.build(task),
+                allowed,
+                sampler,
+                Ledger.new(start_state, marks, self.trajectories),
+            )
+            for recipe, task in zip(recipes.values(), tasks, strict=True)
+        ]
+
+        def pause() -> None:
+            tick(0)
+
+        yardsticks = self._shared_yardsticks.get(start_state)
+        needs_oracle = self.oracle and yardsticks is None
+        oracle = Oracle(path, allowed, start_state, marks, pause) if needs_oracle else None
+        for block in path.blocks():
+            if oracle:
+                oracle.follow(block)
+            for player in players:
+                player.play(block, pause)
+            tick(len(block.table_of_step))
+        if yardsticks is None:
+            is_markable = path.variation.changes <= _MOST_MARKED_CHANGES
+            yardsticks = Yardsticks(
+                path.variation,
+                marks,
+                tuple(path.change_steps().tolist()) if is_markable else (),
+                oracle.optimal if oracle else None,
+                oracle.uniform if oracle else None,
+                oracle.curve if oracle else None,
+                total_gain(path, start_state, pause) if self.gain_regret else None,
+            )
+            if not env.varies_with_seed:
+                self._shared_yardsticks[start_state] = yardsticks
+        return [
+            self._record(recipe, task, player, yardsticks)
+            for recipe, task, player in zip(recipes.values(), tasks, players, strict=True)
+        ]
+
+    def _informant(self, seed: int) -> Informant:
+        informant = self._shared_informant or self.env.informant(self.horizon, seed)
+        if not self.env.varies_with_seed:
+            self._shared_informant = informant
+        return informant
+
+    def _record(self, recipe: Recipe, task: Task, player: Player, yardsticks: Yardsticks) -> Run:
+        ledger = player.ledger
+        return Run(
+            env=self.env.name,
+            agent=task.agent_name,
+            seed=task.seed,
+            horizon=self.horizon,
+            reward=float(ledger.totals[0]["reward"]),
+            realised_reward=float(ledger.totals[0]["realised"]),
+            seconds=player.seconds,
+            yardsticks=yardsticks,
+            reward_curve=ledger.curve,
+            told={name: _brief(value) for name, value in task.told.items()},
+            notes=tuple(recipe.notes(player.learner, task)),
+            trajectory=ledger.trajectory if self.trajectories else None,
+        )
+
+
+def curve_marks(horizon: int) -> Ints:
+    points = min(horizon, CURVE_POINTS)
+    return np.arange(1, points + 1) * horizon // points
+
+
+def _brief(told: Any) -> Any:
+    """A told table can have a row per step, so results keep only its length and its maxima."""
+    if isinstance(told, np.ndarray):
+        return {"count": len(told), "largest": told.max(axis=0, initial=0).tolist()}
+    return told

@@ -1,0 +1,31 @@
+"""The public interface, reached as ``driftrl.NAME``. All else may change between releases."""
+
+from driftrl.agents import bounds
+from driftrl.agents.agent import Agent
+from driftrl.agents.factory import make_agent
+from driftrl.core.errors import ConvergenceError, InputError
+from driftrl.envs.environment import Environment
+from driftrl.envs.registry import make_env
+from driftrl.evaluation.compare import compare
+from driftrl.evaluation.results import Results
+from driftrl.io.trace import read_trace
+from driftrl.mdp.diameter import diameter
+from driftrl.mdp.model import MDP
+from driftrl.mdp.solver import Solution, solve
+
+__all__ = [
+    "MDP",
+    "Agent",
+    "ConvergenceError",
+    "Environment",
+    "InputError",
+    "Results",
+    "Solution",
+    "bounds",
+    "compare",
+    "diameter",
+    "make_agent",
+    "make_env",
+    "read_trace",
+    "solve",
+]
