@@ -95,3 +95,45 @@ def brute_force_diameter(mdp):
         ]
         longest = max(longest, np.min(times, axis=0).max())
     return float(longest) if longest * VANISHING < 1e-60 else np.inf
+
+
+def random_graph(size, n_actions, successors, seed=0, blocks=1):
+    """Random successors, within `blocks` equal groups of states that never meet."""
+    rng, width = np.random.default_rng(seed), size // blocks
+    state, action, _ = np.indices((size, n_actions, successors))
+    target = state // width * width + rng.integers(width, size=state.shape)
+    chance = rng.dirichlet(np.ones(successors), (size, n_actions))
+    reward = rng.random((size, n_actions, 1))
+    return MDP.from_outcomes(
+        state, action, target, chance, reward, n_states=size, n_actions=n_actions
+    )
+
+
+def ring(size):
+    """Move on for nothing, or stay: state 0 pays 1 and the others 0.5."""
+    state = np.arange(size)
+    stay = (state, 1, state, 1.0, np.where(state == 0, 1.0, 0.5))
+    return from_groups([(state, 0, (state + 1) % size, 1.0, 0.0), stay], size, 2)
+
+
+def grid(side, slip):
+    """Four moves, each replaced by a random one with chance `slip`. The first corner pays 1."""
+    state = np.arange(side**2)
+    row, column = np.divmod(state, side)
+    ends = [
+        np.clip(row + down, 0, side - 1) * side + np.clip(column + right, 0, side - 1)
+        for down, right in [(0, 1), (1, 0), (0, -1), (-1, 0)]
+    ]
+    groups = [
+        (state, action, end, slip / 4 + (1 - slip) * (move == action), 1.0 * (state == 0))
+        for action in range(4)
+        for move, end in enumerate(ends)
+    ]
+    return from_groups(groups, side**2, 4)
+
+
+def lock(depth):
+    """Each try advances with chance 0.1, else restarts. The end pays 1; idling at 0 pays 0.5."""
+    state = np.arange(depth)
+    tries = [(state, 1, state + 1, 0.1, 0), (state, 1, 0, 0.9, 0)]
+    return from_groups([*tries, (0, 0, 0, 1, 0.5), (depth, 1, depth, 1, 1)], depth + 1, 2)

@@ -62,17 +62,18 @@ def factorise(factors: Factors, rows: Rows, policy: Ints, stop: Floats) -> None:
         for later in range(step + 1, size):
             matrix[removed, order[later]] /= leaving[removed]
         for later in range(step + 1, size):
-            state = np.uint64(order[later])
-            weight = matrix[state, removed]
+            # Unsigned indices spare Numba its test for negative ones.
+            row = np.uint64(order[later])
+            weight = matrix[row, removed]
             if weight > 0:
-                matrix[state, size] += weight * matrix[removed, size]
-                exits = matrix[state, size]
+                matrix[row, size] += weight * matrix[removed, size]
+                exits = matrix[row, size]
                 for column in range(np.uint64(step + 1), np.uint64(size)):
-                    other = np.uint64(order[column])
-                    if other != state:
-                        matrix[state, other] += weight * matrix[np.uint64(removed), other]
-                        exits += matrix[state, other]
-                leaving[state] = exits
+                    end = np.uint64(order[column])
+                    if end != row:
+                        matrix[row, end] += weight * matrix[np.uint64(removed), end]
+                        exits += matrix[row, end]
+                leaving[row] = exits
 
 
 @compiled_apart

@@ -12,6 +12,7 @@ from driftrl.jit.compile import compiled_apart, kernel
 from driftrl.mdp.dense_chain import Factors, factorise, fill_average, fill_total, new_factors
 from driftrl.mdp.evaluation import Evaluation, new_evaluation, update_advantages
 from driftrl.mdp.improvement import better_by_bias, better_by_gain
+from driftrl.mdp.retries import may_hide_gain
 from driftrl.mdp.rows import Rows, make_rows
 from driftrl.mdp.solver import solve_rows
 
@@ -125,5 +126,5 @@ def _optimise(
                 has_changed |= action != policy[state]
                 policy[state] = action
         if not has_changed:
-            return is_accurate
+            return is_accurate and not may_hide_gain(rows, gain)
     return False

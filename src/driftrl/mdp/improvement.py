@@ -17,7 +17,7 @@ from driftrl.jit.compile import compiled, compiled_apart, kernel
 from driftrl.mdp.evaluation import ROUNDING, Evaluation
 from driftrl.mdp.rows import Rows, chance_of_leaving, expected_change, source_states
 
-_GAIN_TIE = 1e-12
+GAIN_TIE = 1e-12
 _ADVANTAGE_TIE = 1e-11
 _MAX_LIFTS = 100
 _ENTRIES_PER_CALL = 100_000_000
@@ -29,10 +29,10 @@ def gain_change(rows: Rows, state: int, pair: int, gain: Floats) -> float:
     change = moving = 0.0
     for entry in range(rows.starts[pair], rows.starts[pair + 1]):
         difference = gain[rows.next_state[entry]] - gain[state]
-        if abs(difference) > _GAIN_TIE:
+        if abs(difference) > GAIN_TIE:
             change += rows.probability[entry] * difference
             moving += rows.probability[entry]
-    return change if abs(change) > _GAIN_TIE * moving else 0.0
+    return change if abs(change) > GAIN_TIE * moving else 0.0
 
 
 @compiled_apart

@@ -46,6 +46,10 @@ def policy_rows(rows: Rows, policy: Ints) -> Rows:
     return Rows(rows.n_states, 1, starts, rows.next_state[entries], rows.probability[entries])
 
 
+def outcome_pairs(rows: Rows) -> Ints:
+    return np.repeat(np.arange(len(rows.starts) - 1), np.diff(rows.starts))
+
+
 def source_states(rows: Rows) -> Ints:
     """The state that each outcome leaves."""
     return np.repeat(np.arange(rows.n_states), np.diff(rows.starts[:: rows.n_actions]))

@@ -116,10 +116,10 @@ def _report(rows: Rows, last: Step, earlier_iterations: int) -> Solution:
     changes = np.empty(len(advantage))
     fill_gain_changes(rows, gain, changes)
     changes[chosen] = 0
-    changes, advantage = changes.reshape(len(gain), -1), advantage.reshape(len(gain), -1)
-    loses = changes < 0
+    loss, advantage = -changes.reshape(len(gain), -1), advantage.reshape(len(gain), -1)
+    loses = loss > 0
     residual = float(np.abs(np.where(loses, -np.inf, advantage).max(axis=1)).max())
     table = advantage + bias[:, None]
     floor = np.where(loses | np.isinf(table), np.inf, table).min(axis=1, keepdims=True)
-    table = np.where(loses, floor - (1 + np.abs(floor)) * (1 - changes), table)
+    table = np.where(loses, floor - (1 + np.abs(floor)) * (1 + loss), table)
     return Solution(gain, bias, last.policy, table, earlier_iterations + last.number, residual)
