@@ -4,7 +4,12 @@ import os
 from typing import Any
 
 from driftrl.core.settings import format_spec, look_up, parse_spec
+from driftrl.envs.applied.bitrate import Bitrate
 from driftrl.envs.applied.cell_sleep import CellSleep
+from driftrl.envs.applied.inventory import Inventory
+from driftrl.envs.breakers.distant import HiddenPrize, LongHaul, MovingGoal
+from driftrl.envs.breakers.pace import Jolts, Storm
+from driftrl.envs.breakers.switches import Faint, Flicker, Patchy, Rewiring, Sleeper
 from driftrl.envs.environment import Environment, Noise, range_covering
 from driftrl.envs.family import Family
 from driftrl.envs.model_file import read_model_file
@@ -21,6 +26,18 @@ FAMILIES: dict[str, type[Family]] = {
     "riverswim": RiverSwim,
     "periodic": Periodic,
     "cell-sleep": CellSleep,
+    "bitrate": Bitrate,
+    "inventory": Inventory,
+    "sleeper": Sleeper,
+    "rewiring": Rewiring,
+    "faint": Faint,
+    "flicker": Flicker,
+    "patchy": Patchy,
+    "storm": Storm,
+    "jolts": Jolts,
+    "moving-goal": MovingGoal,
+    "hidden-prize": HiddenPrize,
+    "long-haul": LongHaul,
 }
 
 EnvironmentLike = str | os.PathLike[str] | Environment | MDP

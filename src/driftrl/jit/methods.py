@@ -37,7 +37,7 @@ def expose_method(cls: type, name: str, function: Callable[..., Any]) -> None:
         def generic(self, arguments: Any, keywords: Any) -> Any:
             return resolve(self.context, (self.this, *arguments), keywords)[1].as_method()
 
-    @_numba.lower_builtin((cls, name), types.BaseNamedTuple, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
+    @_numba.lower_builtin((cls, name), types.BaseNamedTuple, types.VarArg(types.Any))  # type: ignore[untyped-decorator, no-untyped-call]
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         implementation = context.get_function(*resolve(context.typing_context, signature.args, {}))
         context.add_linking_libs(getattr(implementation, "libs", ()))

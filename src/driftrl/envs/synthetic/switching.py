@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from driftrl.core.arrays import Floats
 from driftrl.core.seeds import Stream, generator
 from driftrl.envs.path import Path
 from driftrl.envs.scheduled import ScheduledPath, even_schedule
@@ -21,10 +22,13 @@ class Switching(RandomModels):
     changes: ChangeCount = 4
 
     def path(self, horizon: int, seed: int) -> Path:
-        def model_at(index: int) -> MDP:
-            random = generator(seed, Stream.PATH, index)
-            successors = self.scattered(random) if self.successors else np.arange(self.n_states)
-            return self.model_on(successors, self.draw_rows(random), self.draw_rewards(random))
-
         schedule = even_schedule(self.changes, horizon)
-        return ScheduledPath(model_at, self.changes + 1, schedule, horizon)
+        return ScheduledPath(lambda i: self.model(i, seed), self.changes + 1, schedule, horizon)
+
+    def model(self, index: int, seed: int) -> MDP:
+        random = generator(seed, Stream.PATH, index)
+        successors = self.scattered(random) if self.successors else np.arange(self.n_states)
+        return self.model_on(successors, self.draw_rows(random), self.rewards_of(random, seed))
+
+    def rewards_of(self, random: np.random.Generator, seed: int) -> Floats:
+        return self.draw_rewards(random)

@@ -1,0 +1,100 @@
+"""A video player that downloads one chunk a step.
+
+The state is buffer·(rungs + 1) + band: the buffer in chunks, and the number of rungs that the last
+throughput could carry. A chunk at bitrate b takes d = b/throughput chunk lengths to arrive. The
+player stalls for max(0, d − buffer) of them, at most `max_stall`, and its buffer becomes
+max(0, buffer − d) + 1, rounded at random to a neighbouring level. The reward is
+ln(b/lowest) − stall_cost·stall.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from driftrl.core.arrays import Floats, Ints
+from driftrl.core.errors import InputError
+from driftrl.core.limits import check_sizes
+from driftrl.core.settings import Settings
+from driftrl.envs.applied.base import TraceDriven
+from driftrl.io.trace import Trace
+from driftrl.mdp.model import MDP
+
+_IN_MEGABITS = {"Mbit/s": 1.0, "kbit/s": 1e-3, "bit/s": 1e-6}
+# Throughput is rounded to this many levels per rung, from 3 rungs below the ladder to 3 above.
+_LEVELS_PER_RUNG, _MARGIN = 4, 3
+
+
+class BufferRule(Settings):
+    """The lowest rung up to `reservoir` chunks, then a straight line to the top over `cushion`."""
+
+    reservoir: NonNegativeFloat | None = None  # by default, a quarter of the buffer
+    cushion: PositiveFloat | None = None  # by default, the rest of it
+
+
+class Bitrate(TraceDriven):
+    """A video player picks a bitrate from its buffer and its last throughput."""
+
+    rule_settings: ClassVar[type[Settings]] = BufferRule
+    hold: PositiveInt = 1
+    trace_unit: Literal["Mbit/s", "kbit/s", "bit/s"] = "Mbit/s"
+    lowest: PositiveFloat = 0.5
+    ratio: Annotated[float, Field(gt=1, le=10)] = 2.0
+    rungs: Annotated[int, Field(ge=2, le=100)] = 5
+    buffer: PositiveInt = 7
+    stall_cost: PositiveFloat = 2.8
+    max_stall: PositiveFloat = 4.0
+
+    def n_levels(self) -> int:
+        return (self.rungs - 1 + 2 * _MARGIN) * _LEVELS_PER_RUNG + 1
+
+    def synthetic_signal(self, samples: Ints, seed: int) -> Floats:
+        top = self.lowest * self.ratio ** (self.rungs - 1)
+        return top * super().synthetic_signal(samples, seed) / _IN_MEGABITS[self.trace_unit]
+
+    def leveller(self, typical: Trace) -> Callable[[Floats], Ints]:
+        if typical.unit not in (None, *_IN_MEGABITS):
+            raise InputError(f"the trace is in {typical.unit}, which is not a bit rate")
+        # A unit that the file itself states outranks the parameter.
+        scale = _IN_MEGABITS[typical.unit or self.trace_unit] / self.lowest
+
+        def level_of(throughput: Floats) -> Ints:
+            rungs_up = np.log(np.maximum(throughput * scale, 1e-300)) / math.log(self.ratio)
+            level = np.rint((rungs_up + _MARGIN) * _LEVELS_PER_RUNG)
+            return np.clip(level, 0, self.n_levels() - 1).astype(np.int64)
+
+        return level_of
+
+    def reward_range(self) -> tuple[float, float]:
+        return -self.stall_cost * self.max_stall, (self.rungs - 1) * math.log(self.ratio)
+
+    def model(self, level: int) -> MDP:
+        bands = self.rungs + 1
+        n_states = (self.buffer + 1) * bands
+        check_sizes(n_states, self.rungs, 2)
+        state, rung, rounds_up = np.ogrid[:n_states, : self.rungs, :2]
+        rungs_up = level / _LEVELS_PER_RUNG - _MARGIN
+        band = min(self.rungs, max(0, math.floor(rungs_up) + 1))
+        left = state // bands - self.ratio ** (rung - rungs_up)
+        filled = np.clip(left + 1, 1, self.buffer)
+        whole = np.floor(filled)
+        return MDP.from_outcomes(
+            state,
+            rung,
+            np.minimum(whole + rounds_up, self.buffer) * bands + band,
+            np.where(rounds_up, filled - whole, 1 - (filled - whole)),
+            rung * math.log(self.ratio) - self.stall_cost * np.clip(-left, 0, self.max_stall),
+            n_states=n_states,
+            n_actions=self.rungs,
+        )
+
+    def rule(self, settings: BufferRule, levels: Ints) -> Ints:
+        """Buffer-based adaptation, after Huang and others (2014)."""
+        reservoir = self.buffer / 4 if settings.reservoir is None else settings.reservoir
+        cushion = settings.cushion or max(1.0, self.buffer - reservoir)
+        fullness = np.clip((np.arange(self.buffer + 1) - reservoir) / cushion, 0, 1)
+        ladder = self.ratio ** np.arange(self.rungs)
+        rung = np.searchsorted(ladder, 1 + fullness * (ladder[-1] - 1) + 1e-9) - 1
+        return np.repeat(rung, self.rungs + 1)

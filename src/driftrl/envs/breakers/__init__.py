@@ -1,0 +1,1 @@
+"""Environments built to break the default agent, each in its own way."""
