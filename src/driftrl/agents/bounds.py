@@ -2,6 +2,9 @@
 
 At practical horizons each exceeds the trivial bound T. They are here to be plotted beside what is
 measured.
+
+The variation-aware bounds with restarts shrink with V, to a leading term of zero. Where the first
+phase, of 1/V² steps, covers the horizon, they give the bound of that one phase, at confidence δ/2.
 """
 
 from math import ceil, log, sqrt
@@ -61,6 +64,8 @@ def var_ucrl_bound(
 ) -> float:
     """Ortner, Gajane and Auer (2019), with or without restarts."""
     variation = variation_r + diameter * variation_p
+    if restarts and variation**2 * horizon <= 1:
+        restarts, delta = False, delta / 2
     if not restarts:
         logarithm = log(8 * n_states * n_actions * horizon**3 / delta)
         learning = 32 * diameter * n_states * sqrt(n_actions * horizon * logarithm)
@@ -83,6 +88,8 @@ def vb_ucrl_bound(
     """Wen and Li, Theorem 2, or Theorem 1 without restarts. `successors` is the mean Γ(s, a)."""
     reach, support = max(1.0, diameter), successors * n_states * n_actions
     burn_in = 72 * n_states**2 * n_actions
+    if restarts and (2 * variation_r + variation_p) ** 2 * horizon <= 1:
+        restarts, delta = False, delta / 2
     if not restarts:
         logarithm = log(horizon / delta)
         learning = 43 * sqrt(horizon * logarithm * support) + burn_in * logarithm * log(horizon)

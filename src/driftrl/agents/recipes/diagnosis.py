@@ -22,7 +22,7 @@ def describe_phases(memory: Restarts) -> str:
     # From half the range on, a widening alone lifts a typical reward to the cap.
     if reward >= 0.5 or transition >= 0.5:
         causes.append(
-            f"its widening averages {reward:,.2f} on rewards and {transition:,.2f} on transitions, "
-            "whose whole range is 1"
+            f"its widening averages {reward:,.2f} on rewards, whose whole range is 1, "
+            f"and {transition:,.2f} on transitions"
         )
     return " and ".join(causes) or "its confidence sets are still too wide at this horizon"
