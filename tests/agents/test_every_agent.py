@@ -1,0 +1,57 @@
+"""What holds for every agent in the registry."""
+
+import numpy as np
+import pytest
+
+import driftrl
+from driftrl.agents.registry import RECIPES
+
+HORIZON, SEED = 3000, 3
+# What an agent cannot run without, or needs in order to reach all its code in HORIZON steps.
+SPECS = {
+    "sw-ucrl": "sw-ucrl:window=400,confidence_scale=0.002",
+    "vb-ucrl": "vb-ucrl:variation=0.1,confidence_scale=0.002",
+    "var-ucrl": "var-ucrl:variation=0.1,confidence_scale=0.002",
+    "ucrl2": "ucrl2:confidence_scale=0.002",
+    "ucrl2b": "ucrl2b:confidence_scale=0.002",
+}
+ENVIRONMENTS = {"rule": "cell-sleep"}
+
+
+def switching_with_forbidden_actions():
+    """Dense enough to outgrow the first count pool, with rewards outside [0, 1]."""
+    rng, shape = np.random.default_rng(0), (16, 3)
+    allowed = rng.random(shape) < 0.7
+    allowed[np.arange(16), np.arange(16) % 3] = True
+    models = [
+        driftrl.MDP(rng.dirichlet(np.ones(16), shape), rng.uniform(-2, 5, shape), allowed)
+        for _ in range(2)
+    ]
+    return driftrl.Environment(models, np.arange(HORIZON) * 2 // HORIZON)
+
+
+@pytest.fixture(scope="module", params=RECIPES)
+def simulated(request):
+    name = request.param
+    is_special = name in ENVIRONMENTS
+    env = driftrl.make_env(ENVIRONMENTS[name]) if is_special else switching_with_forbidden_actions()
+    spec = SPECS.get(name, name)
+    results = driftrl.compare(
+        env, [spec], horizon=HORIZON, seeds=[SEED], oracle=False, trajectories=True
+    )
+    return spec, env, results.runs[0].trajectory
+
+
+def test_the_live_agent_takes_the_actions_of_the_compiled_loop(simulated):
+    spec, env, trajectory = simulated
+    agent, actions = driftrl.make_agent(spec, env=env, horizon=HORIZON, seed=SEED), []
+    for state, action, reward, next_state in trajectory.tolist():
+        actions.append(agent.act(state))
+        agent.observe(state, action, reward, next_state)
+    assert len(actions) == HORIZON
+    assert actions == trajectory["action"].tolist()
+
+
+def test_a_forbidden_action_is_never_picked(simulated):
+    _, env, trajectory = simulated
+    assert env.allowed[trajectory["state"], trajectory["action"]].all()

@@ -1,0 +1,87 @@
+"""The disk cache, in fresh processes, on a copy of the compiling layer with one tiny kernel."""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import driftrl
+
+CALLEE = """
+from driftrl.jit.compile import compiled
+
+@compiled
+def scaled(value):
+    return {factor} * value
+"""
+CALLER = """
+from driftrl.callee import scaled
+from driftrl.jit.compile import kernel
+
+@kernel
+def second_scaled(values):
+    return scaled(values[1])
+"""
+PROGRAM = """
+import sys
+import numpy as np
+from numba.core import event
+from driftrl.caller import second_scaled
+
+with event.install_recorder("numba:run_pass") as passes:
+    results = [int(second_scaled(np.array([0, 7], dtype))) for dtype in sys.argv[1:]]
+print(*results, "compiled" if passes.buffer else "cached")
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    copy = tmp_path / "driftrl"
+    for layer in ("core", "jit"):
+        original = Path(driftrl.__file__).parent / layer
+        shutil.copytree(original, copy / layer, ignore=shutil.ignore_patterns("__pycache__"))
+    (copy / "__init__.py").touch()
+    (copy / "callee.py").write_text(CALLEE.format(factor=2))
+    (copy / "caller.py").write_text(CALLER)
+    return copy
+
+
+def run(package, *dtypes):
+    home = str(package.parent / "home")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA")}
+    variables |= {"PYTHONPATH": str(package.parent), "HOME": home, "XDG_CACHE_HOME": home}
+    command = [sys.executable, "-B", "-c", PROGRAM, *dtypes]
+    done = subprocess.run(
+        command, env=variables, cwd=package.parent, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_a_second_process_hits_the_cache_until_a_callee_is_edited(package):
+    assert run(package, "i8") == "14 compiled"
+    assert run(package, "i8") == "14 cached"
+    (package / "callee.py").write_text(CALLEE.format(factor=3))
+    assert run(package, "i8") == "21 compiled"
+
+
+def test_four_processes_on_a_cold_cache_leave_it_right(package):
+    orders = [("i8", "f8"), ("f8", "i8"), ("i4", "f4"), ("f4", "i4")]
+    with ThreadPoolExecutor(4) as pool:
+        outputs = list(pool.map(lambda dtypes: run(package, *dtypes), orders))
+    assert [output.split()[:2] for output in outputs] == [["14", "14"]] * 4
+    assert run(package, "i8", "f8", "i4", "f4") == "14 14 14 14 cached"
+    # The race is rare, so check its cure too: no two specialisations share an index file.
+    assert len(list(package.rglob("*.nbi"))) == 4
+
+
+def test_a_read_only_install_with_no_writable_home(package):
+    # Permissions do not stop root, but a file in a folder's place does.
+    (package / "__pycache__").touch()
+    (package.parent / "home").touch()
+    assert run(package, "i8") == "14 compiled"
+    assert not list(package.parent.rglob("*.nbi"))
