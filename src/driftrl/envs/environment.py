@@ -106,7 +106,7 @@ class Environment:
 
     def checked_horizon(self, horizon: int | None) -> int:
         if horizon is None:
-            return self.length or DEFAULT_HORIZON
+            horizon = self.length or DEFAULT_HORIZON
         horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
         if self.length is not None and horizon > self.length:
             raise InputError(

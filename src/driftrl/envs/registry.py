@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from driftrl.core.errors import InputError
 from driftrl.core.settings import format_spec, look_up, parse_spec
 from driftrl.envs.applied.bitrate import Bitrate
 from driftrl.envs.applied.cell_sleep import CellSleep
@@ -83,8 +84,13 @@ def make_env(spec: str | os.PathLike[str] = "drift", /, **parameters: Any) -> En
 def family_of(name: str, values: dict[str, Any]) -> Family:
     could_be_file = os.path.exists(name) or "." in name or os.sep in name
     if name.lower().partition(":")[0] not in FAMILIES and could_be_file:
-        return FromFile.checked(name, values | {"file": name})
-    family: type[Family] = look_up("environment", name, FAMILIES)
+        family: type[Family] = FromFile
+        values = values | {"file": name}
+    else:
+        family = look_up("environment", name, FAMILIES)
+    if values.keys() & {"trace", "column"} and "trace" not in family.model_fields:
+        driven = ", ".join(key for key, each in FAMILIES.items() if "trace" in each.model_fields)
+        raise InputError(f"{name} takes no trace or column. Environments that do: {driven}")
     return family.checked(name, values)
 
 

@@ -46,6 +46,10 @@ class Trials:
         if self.oracle:
             work = self.horizon * path.n_outcomes
             check_limit("the oracle's steps × outcomes", work, MAX_ORACLE_WORK, "use --no-oracle")
+            kept = path.n_blocks * path.n_states
+            check_limit(
+                "the number of values the oracle keeps", kept, MAX_ENTRIES, "use --no-oracle"
+            )
         allowed, sampler = np.array(env.allowed), Sampler.new(env, seed)
         tasks = [Task(name, allowed, env.reward_range, seed, informant) for name in recipes]
         players = [

@@ -7,14 +7,13 @@ from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
-from pydantic import PositiveInt
 
 from driftrl.core.arrays import Floats, Ints
 from driftrl.core.errors import InputError
 from driftrl.core.seeds import Stream, generator
 from driftrl.core.settings import Settings
 from driftrl.envs.environment import Environment
-from driftrl.envs.family import Family
+from driftrl.envs.family import Duration, Family
 from driftrl.envs.path import Path
 from driftrl.envs.scheduled import Held, ScheduledPath
 from driftrl.io.trace import Trace, read_trace
@@ -31,7 +30,7 @@ class TraceDriven(Family):
     rule_settings: ClassVar[type[Settings]]
     trace: Any = None
     column: str | int | None = None
-    hold: PositiveInt = 30
+    hold: Duration = 30
 
     @abstractmethod
     def n_levels(self) -> int: ...

@@ -1,10 +1,10 @@
 """Rewards and transitions that follow a sine wave."""
 
 import numpy as np
-from pydantic import PositiveInt
 
 from driftrl.core.arrays import Floats, Ints
 from driftrl.core.seeds import Stream, generator
+from driftrl.envs.family import Duration
 from driftrl.envs.path import Path
 from driftrl.envs.synthetic.blend import BlendPath, blend
 from driftrl.envs.synthetic.drift import Banded
@@ -13,7 +13,7 @@ from driftrl.envs.synthetic.drift import Banded
 class Periodic(Banded):
     """Rewards and transitions repeat smoothly, each reward with its own phase."""
 
-    period: PositiveInt = 10_000
+    period: Duration = 10_000
 
     def path(self, horizon: int, seed: int) -> Path:
         random = generator(seed, Stream.PATH, 0)

@@ -1,0 +1,39 @@
+"""The commands. Each imports the library inside its function, so that --help answers at once."""
+
+from typing import Annotated
+
+import typer
+
+from driftrl.cli.compare import compare
+from driftrl.cli.listing import list_names
+from driftrl.cli.solve import solve
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    # Plain help starts faster, and quotes users' text without reading it as markup.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("compare")(compare)
+app.command("solve")(solve)
+app.command("list")(list_names)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"driftrl {version('driftrl')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Online reinforcement learning in tabular MDPs that change over time."""

@@ -1,0 +1,48 @@
+"""``driftrl list``."""
+
+from typing import TYPE_CHECKING
+
+from driftrl.cli.output import print_lines
+
+if TYPE_CHECKING:
+    from driftrl.core.settings import Settings
+
+
+def list_names() -> None:
+    """Show the agents and environments, with their parameters."""
+    from driftrl.agents.registry import RECIPES
+    from driftrl.envs.applied.base import TraceDriven
+    from driftrl.envs.registry import FAMILIES
+
+    print_lines(["Agents"])
+    for name, recipe in RECIPES.items():
+        _print_entry(name, recipe, [f"must be told: {recipe.needs}"])
+    print_lines(["", "Environments"])
+    for name, family in FAMILIES.items():
+        details = []
+        if issubclass(family, TraceDriven):
+            rule = family.rule_settings
+            details = [f"rule: {rule.summary()}", f"rule's parameters: {_parameters(rule)}"]
+        _print_entry(name, family, details)
+    print_lines(
+        [
+            "",
+            "Write name:key=value,key=value. A parameter shown with no value is optional, or is "
+            "worked out from the environment. A model file is an environment too.",
+        ]
+    )
+
+
+def _print_entry(name: str, settings: "type[Settings]", details: list[str]) -> None:
+    print_lines(["", f"{name}: {settings.summary()}"], indent=2)
+    parameters = [f"parameters: {_parameters(settings)}"] if settings.defaults() else []
+    print_lines([*parameters, *details], indent=6)
+
+
+def _parameters(settings: "type[Settings]") -> str:
+    return ", ".join(
+        key
+        if value is None
+        else f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in settings.defaults().items()
+    )
