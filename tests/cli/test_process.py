@@ -18,7 +18,7 @@ def test_help_imports_nothing_heavy():
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "numba", "pydantic", "matplotlib", "rich"}
+    assert not imported & {"numpy", "numba", "scipy", "matplotlib", "rich"}
 
 
 @pytest.mark.parametrize("phase", [b"Compiling", b"Running"])

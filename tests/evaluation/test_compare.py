@@ -123,6 +123,7 @@ def test_progress_adds_up_to_its_total():
         ({"agents": []}, "no agents"),
         ({"agents": "q-lerning"}, "Did you mean 'q-learning'"),
         ({"agents": "rule"}, "drift has no rule"),
+        ({"env": "drift:n_states=3000", "agents": "sw-ucrl"}, "give diameter="),
         ({"seeds": 0}, "seeds must be at least 1"),
         ({"seeds": [-1]}, "seed must be at least 0"),
         ({"seeds": [1, 1]}, "no repeats"),

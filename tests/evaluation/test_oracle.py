@@ -6,6 +6,10 @@ from support.models import brute_force_gain
 from support.paths import SMALL_FAMILIES, dense_path, use_blocks_of
 
 from driftrl import MDP, Environment, compare, make_env
+from driftrl.envs.registry import FAMILIES
+
+# The default long haul is too large to hold densely.
+EVERY_FAMILY = [*SMALL_FAMILIES, "long-haul:n_states=12", *sorted(FAMILIES.keys() - {"long-haul"})]
 
 
 def random_environment(seed, n_states, horizon):
@@ -49,7 +53,7 @@ def test_yardsticks_are_the_best_and_the_mean_of_all_policies(seed):
 
 
 @pytest.mark.parametrize("decisions_kept", [0, 10**6])
-@pytest.mark.parametrize("spec", SMALL_FAMILIES)
+@pytest.mark.parametrize("spec", EVERY_FAMILY)
 def test_oracle_matches_dense_induction(spec, decisions_kept, monkeypatch):
     use_blocks_of(monkeypatch, 13)
     monkeypatch.setattr("driftrl.evaluation.oracle._MOST_DECISIONS_KEPT", decisions_kept)
@@ -58,9 +62,9 @@ def test_oracle_matches_dense_induction(spec, decisions_kept, monkeypatch):
     best = chance = np.zeros(env.n_states)
     policies = []
     for rows, pay in zip(transitions[::-1], rewards[::-1], strict=True):
-        values = pay + rows @ best
+        values = np.where(env.allowed, pay + rows @ best, -np.inf)
         policies.insert(0, values.argmax(axis=1))
-        best, chance = values.max(axis=1), (pay + rows @ chance).mean(axis=1)
+        best, chance = values.max(axis=1), (pay + rows @ chance).mean(axis=1, where=env.allowed)
     found = compare(env, "uniform", horizon=horizon, seeds=[3]).yardsticks[3]
     assert (found.optimal, found.uniform) == pytest.approx((best[1], chance[1]), rel=1e-10)
     curve = running_total(transitions, rewards, policies, 1)

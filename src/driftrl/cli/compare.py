@@ -18,7 +18,7 @@ RESULTS_FILE, PLOT_FILE = "results.json", "regret.png"
 def compare(
     env: Annotated[
         str | None,
-        typer.Argument(metavar="[ENV]", help="name, name:key=value,key=value or a model file."),
+        typer.Argument(metavar="ENV", help="name, name:key=value,key=value or a model file."),
     ] = None,
     agents: Annotated[
         list[str] | None,

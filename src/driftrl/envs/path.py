@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from driftrl.core.arrays import Floats, Ints
-from driftrl.core.limits import whole_number
+from driftrl.core.limits import check_limit, whole_number
 from driftrl.envs.tables import Block, Tables, model_in
 from driftrl.envs.variation import Changes, Variation, changes_in
-from driftrl.mdp.diameter import diameter_of_rows
+from driftrl.mdp.diameter import MAX_DIAMETER_STATES, diameter_of_rows
 from driftrl.mdp.model import MDP
 
 DIAMETER_SAMPLES = 64
@@ -82,6 +82,10 @@ class Path(ABC):
     @cached_property
     def diameter(self) -> float:
         """The largest finite diameter among evenly spaced models, or S if none is finite."""
+        way_out = "give diameter= to the agents that need one (see driftrl list)"
+        check_limit(
+            "for a diameter, the number of states", self.n_states, MAX_DIAMETER_STATES, way_out
+        )
         diameters = [
             diameter_of_rows(
                 self.n_states,

@@ -19,6 +19,7 @@ from driftrl.core.errors import InputError
 from driftrl.core.limits import check_sizes
 from driftrl.core.settings import Settings
 from driftrl.envs.applied.base import TraceDriven
+from driftrl.envs.family import Duration
 from driftrl.io.trace import Trace
 from driftrl.mdp.model import MDP
 
@@ -38,7 +39,7 @@ class Bitrate(TraceDriven):
     """A video player picks a bitrate from its buffer and its last throughput."""
 
     rule_settings: ClassVar[type[Settings]] = BufferRule
-    hold: PositiveInt = 1
+    hold: Duration = 1
     trace_unit: Literal["Mbit/s", "kbit/s", "bit/s"] = "Mbit/s"
     lowest: PositiveFloat = 0.5
     ratio: Annotated[float, Field(gt=1, le=10)] = 2.0
