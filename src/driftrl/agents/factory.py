@@ -24,8 +24,7 @@ class Described(Protocol):
 
 
 def make_agent(
-    spec: str,
-    /,
+    name: str = "adaptive",
     n_states: int | None = None,
     n_actions: int | None = None,
     *,
@@ -58,14 +57,14 @@ def make_agent(
             raise InputError(f"env has sizes {env.allowed.shape}, not {(n_states, n_actions)}")
         allowed = env.allowed if allowed is None else allowed
         reward_range = env.reward_range if reward_range is None else reward_range
-    recipe = recipe_for(spec, parameters)
+    recipe = recipe_for(name, parameters)
     if n_states is None or n_actions is None:
         raise InputError("an agent needs n_states and n_actions, or env=")
     n_states = whole_number("n_states", n_states, 1, MAX_STATES)
     n_actions = whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
     check_sizes(n_states, n_actions)
     task = Task(
-        spec,
+        name,
         check_allowed(allowed, n_states, n_actions),
         check_reward_range((0, 1) if reward_range is None else reward_range),
         seed,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from driftrl.agents.recipes.adaptive import AdaptiveRecipe
 from driftrl.agents.recipes.baselines import HindsightFixed, QLearning, Rule, Uniform
 from driftrl.agents.recipes.recipe import Recipe
 from driftrl.agents.recipes.ucrl2 import SlidingWindowUcrl, Ucrl2, Ucrl2b, Ucrl2Restarts
@@ -10,6 +11,7 @@ from driftrl.agents.recipes.variation_aware import VariationAwareUcrl, VbUcrl
 from driftrl.core.settings import look_up, parse_spec
 
 RECIPES: dict[str, type[Recipe]] = {
+    "adaptive": AdaptiveRecipe,
     "vb-ucrl": VbUcrl,
     "sw-ucrl": SlidingWindowUcrl,
     "var-ucrl": VariationAwareUcrl,

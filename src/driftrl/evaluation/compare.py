@@ -14,7 +14,7 @@ from driftrl.evaluation.run import Run
 from driftrl.evaluation.threads import checked_workers, in_threads
 from driftrl.evaluation.trial import Trials
 
-DEFAULT_AGENTS = ("vb-ucrl", "sw-ucrl", "var-ucrl", "ucrl2", "q-learning")
+DEFAULT_AGENTS = ("adaptive", "vb-ucrl", "sw-ucrl", "var-ucrl", "ucrl2", "q-learning")
 CALIBRATED_VB_UCRL = "vb-ucrl:variation=3,widening=zero,confidence_scale=0.002"
 
 

@@ -1,0 +1,43 @@
+"""The one setting for all environments. Rewards are on the [0, 1] scale throughout."""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    # The race between filters, in nats.
+    evidence_cap: float = 16.0  # no filter falls further behind the leader
+    step_evidence_cap: float = 2.2
+    alarm_threshold: float = 12.0
+    alarm_ratio: float = 4.5  # a filter with this many times the usual gain can signal a switch
+    jump_variance: float = 2.0  # what a switch adds to each mean's variance, in units of noise
+
+    # Each pair's own test, in standard deviations of its surprise.
+    surprise_cap: float = 2.5
+    surprise_allowance: float = 0.9
+    local_threshold: float = 9.0
+
+    # Context. Priors and drift are variances in units of noise.
+    mood_prior: float = 0.08
+    season_prior: float = 0.2
+    context_drift: float = 1e-7
+
+    # Optimism, in standard deviations.
+    planning_optimism: float = 0.55
+    acting_optimism: float = 0.9
+    shared_spread: float = 1.0
+
+    # One-off bonuses. The stakes are the seen reward range, or this many mean gaps if that is less.
+    gap_scale: float = 5.0
+    untried_bonus: float = 0.5
+    novelty: float = 0.55  # on the declared range, since a reward may not have been seen yet
+    novelty_decay: float = 0.6
+    doubt_bonus: float = 0.3
+    probe_interval: float = 7.0  # times √(pairs · age) steps, for a probe that costs the stakes
+    early_probing: float = 0.1
+    follow_up: float = 0.7
+    curiosity_reach: float = 2.0  # times the states seen, in steps
+
+    # Planning.
+    gain_step: float = 0.4
+    sweep_steps: float = 10.0  # each state is backed up this often, within the next limit
+    most_sweep_backups: float = 3.0

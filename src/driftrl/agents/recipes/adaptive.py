@@ -1,0 +1,47 @@
+"""The default agent."""
+
+from typing import Literal
+
+import numpy as np
+
+from driftrl.agents.adaptive.filters import CONTEXTUAL, N_FILTERS
+from driftrl.agents.adaptive.learner import Adaptive
+from driftrl.agents.adaptive.model import Model
+from driftrl.agents.adaptive.tuning import Tuning
+from driftrl.agents.recipes.recipe import Recipe, Steps
+from driftrl.agents.task import Task
+from driftrl.core.limits import check_limit
+
+MAX_PAIRS = 2_000_000
+_NEVER = 1e300
+_ABLATIONS: dict[str | None, dict[str, float]] = {
+    "forgetting": {"alarm_threshold": _NEVER, "local_threshold": _NEVER},
+    "switches": {"alarm_threshold": _NEVER},
+    "local-tests": {"local_threshold": _NEVER, "follow_up": 0.0},
+    "probing": {"probe_interval": _NEVER},
+    "optimism": {"planning_optimism": 0.0, "acting_optimism": 0.0},
+    "sweeps": {"most_sweep_backups": 0.0},
+}
+
+
+class AdaptiveRecipe(Recipe):
+    """The default: finds the pace of change for itself, and has nothing to tune."""
+
+    period: Steps | None = None
+    without: (
+        Literal["forgetting", "context", "switches", "local-tests", "probing", "optimism", "sweeps"]
+        | None
+    ) = None
+
+    def build(self, task: Task) -> Adaptive:
+        check_limit("the number of state-action pairs for adaptive", task.n_pairs, MAX_PAIRS)
+        # Only the user can give the period: an environment is never asked.
+        period = self.told(task, "period") if self.period else 0
+        tuning = Tuning(**_ABLATIONS.get(self.without, {}))
+        barred = np.zeros(N_FILTERS)
+        if self.without == "context":
+            barred = CONTEXTUAL
+        elif self.without == "forgetting":
+            barred[1:] = 1
+        model = Model.new(task.n_states, task.n_pairs, period, barred, tuning)
+        return Adaptive.new(task, model, tuning)
