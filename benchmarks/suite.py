@@ -41,7 +41,10 @@ GRIDS: dict[str, dict[str, list[object]]] = {
     },
     "vb-ucrl": {**RESTARTING, "confidence_scale": [0.0005, 0.002, 0.01, 0.05]},
     "var-ucrl": {**RESTARTING, "confidence_scale": [0.00001, *SCALES[:2]]},
-    "sw-ucrl": {"window": [100, 300, 1000, 3000, 10_000, 30_000], "confidence_scale": [0.00001, *SCALES]},
+    "sw-ucrl": {
+        "window": [100, 300, 1000, 3000, 10_000, 30_000],
+        "confidence_scale": [0.00001, *SCALES],
+    },
     "ucrl2-restarts": {"every": [1000, 5000, 20_000], "confidence_scale": [*SCALES]},
     "ucrl2": {"confidence_scale": [*SCALES, 0.1]},
     "ucrl2b": {"confidence_scale": [*SCALES, 0.1]},

@@ -1,7 +1,7 @@
 """The public interface, reached as ``driftrl.NAME``. All else may change between releases."""
 
 from driftrl.agents import bounds
-from driftrl.agents.agent import Agent
+from driftrl.agents.agent import Agent, load_agent
 from driftrl.agents.factory import make_agent
 from driftrl.core.errors import ConvergenceError, InputError
 from driftrl.envs.environment import Environment
@@ -24,6 +24,7 @@ __all__ = [
     "bounds",
     "compare",
     "diameter",
+    "load_agent",
     "make_agent",
     "make_env",
     "read_trace",

@@ -1,5 +1,6 @@
 """Making an agent from its name."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ACTIONS, MAX_STATES, check_sizes, whole_number
 from driftrl.core.seeds import check_seed
-from driftrl.mdp.checks import check_allowed, check_reward_range
+from driftrl.mdp.checks import check_allowed, check_names, check_reward_range
 
 
 class Described(Protocol):
@@ -31,6 +32,8 @@ def make_agent(
     seed: int = 0,
     reward_range: tuple[float, float] | None = None,
     allowed: ArrayLike | None = None,
+    state_names: Sequence[str] | None = None,
+    action_names: Sequence[str] | None = None,
     env: Described | None = None,
     **parameters: Any,
 ) -> Agent:
@@ -42,12 +45,16 @@ def make_agent(
         The least and the greatest reward that can occur; (0, 1) by default.
     allowed
         Booleans [S, A], False where an action is forbidden.
+    state_names, action_names
+        Names that calls may use in place of numbers. They also give the sizes.
     env
         An environment that supplies the sizes, the range, and whatever the agent must be told.
         Its path is the one for `seed` and `horizon`.
     """
     seed = check_seed(seed)
     informant = None
+    n_states = len(state_names) if n_states is None and state_names is not None else n_states
+    n_actions = len(action_names) if n_actions is None and action_names is not None else n_actions
     if env is not None:
         if not hasattr(env, "informant"):
             raise InputError(f"env must be an Environment, as make_env gives, not {env!r}")
@@ -69,5 +76,10 @@ def make_agent(
         check_reward_range((0, 1) if reward_range is None else reward_range),
         seed,
         informant,
+        check_names("state", state_names, n_states),
+        check_names("action", action_names, n_actions),
     )
-    return Agent(task, recipe.build(task))
+    learner = recipe.build(task)
+    return Agent(
+        name, task.states, task.actions, task.allowed, task.reward_range, task.told, learner
+    )

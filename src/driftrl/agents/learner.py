@@ -9,7 +9,12 @@ T = TypeVar("T")
 
 
 class Learner(Protocol):
-    """A `part` whose arrays hold all its state. It sees rewards scaled to [0, 1]."""
+    """A `part` whose arrays hold all its state. It sees rewards scaled to [0, 1].
+
+    For the best guess and for insight it also has ``rate(state, values)``, compiled, which fills
+    in a value per action without exploring; or ``estimates()``, in Python, whose model is then
+    solved. ``gain_from(state)`` and ``details(reward_range)`` are optional.
+    """
 
     def act(self, state: int, allowed: Bools) -> int:
         """Choose among the actions marked in `allowed`, of which there is at least one."""

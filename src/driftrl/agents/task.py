@@ -1,8 +1,10 @@
 """All that an agent may know when it is made."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
+from driftrl.agents.labels import Labels
 from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError
 from driftrl.core.seeds import Stream
@@ -25,6 +27,8 @@ class Task:
     reward_range: tuple[float, float]
     seed: int
     _informant: Informant | None = None
+    state_names: tuple[str, ...] | None = None
+    action_names: tuple[str, ...] | None = None
     told: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -34,6 +38,14 @@ class Task:
     @property
     def n_actions(self) -> int:
         return int(self.allowed.shape[1])
+
+    @cached_property
+    def states(self) -> Labels:
+        return Labels("state", self.n_states, self.state_names)
+
+    @cached_property
+    def actions(self) -> Labels:
+        return Labels("action", self.n_actions, self.action_names)
 
     @property
     def n_pairs(self) -> int:

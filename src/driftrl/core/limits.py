@@ -3,6 +3,8 @@
 import operator
 from typing import Any
 
+import numpy as np
+
 from driftrl.core.errors import InputError
 
 MAX_STATES = 1_000_000
@@ -23,7 +25,7 @@ def check_limit(what: str, size: float, limit: int, way_out: str = "") -> None:
 def whole_number(what: str, value: Any, least: int, most: int) -> int:
     """`value` as an int in least..most. A float that is whole, such as 1e5, counts."""
     try:
-        is_whole = isinstance(value, float) and value.is_integer()
+        is_whole = isinstance(value, float | np.floating) and value.is_integer()
         number = int(value) if is_whole else operator.index(value)
     except TypeError:
         raise InputError(f"{what} must be a whole number, not {value!r}") from None

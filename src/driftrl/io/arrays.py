@@ -17,12 +17,13 @@ from driftrl.core.limits import MAX_ENTRIES, check_limit
 _DAMAGE = (BadZipFile, EOFError, RuntimeError, SyntaxError, TokenError, ValueError, zlib.error)
 
 
-def read_arrays(path: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
+def read_arrays(path: str | os.PathLike[str], file_size: int = 0) -> dict[str, NDArray[Any]]:
+    """`file_size` lifts the limits to that many bytes, for files that are stored uncompressed."""
     try:
         with ZipFile(path) as archive:
             members = archive.infolist()
-            size = sum(_declared_bytes(archive, member) for member in members)
-            check_limit("the size of its arrays in bytes", size, 8 * MAX_ENTRIES)
+            size = sum(_declared_bytes(archive, member, file_size) for member in members)
+            check_limit("the size of its arrays in bytes", size, max(8 * MAX_ENTRIES, file_size))
             arrays = {}
             for member in members:
                 with archive.open(member) as stream:
@@ -37,7 +38,7 @@ def read_arrays(path: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
         raise InputError(f"{path} is truncated, damaged or not an .npz file ({error})") from None
 
 
-def _declared_bytes(archive: ZipFile, member: ZipInfo) -> int:
+def _declared_bytes(archive: ZipFile, member: ZipInfo, file_size: int) -> int:
     name = member.filename.removesuffix(".npy")
     if name == member.filename:
         raise InputError(f"not an .npz file: it holds {name!r}, which is not a NumPy array")
@@ -48,7 +49,7 @@ def _declared_bytes(archive: ZipFile, member: ZipInfo) -> int:
     if dtype.hasobject:
         raise InputError(f"{name!r} holds pickled objects, which are never loaded; save numbers")
     entries = math.prod(abs(length) for length in shape)
-    check_limit(f"the number of entries in {name!r}", entries, MAX_ENTRIES)
+    check_limit(f"the number of entries in {name!r}", entries, max(MAX_ENTRIES, file_size))
     if entries * dtype.itemsize > member.file_size:
         raise InputError(f"{name!r} is truncated: it holds too little for its shape {shape}")
     return entries * dtype.itemsize

@@ -31,6 +31,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _INLINED = _OPTIONS | {"forceinline": True}
 _numba: Any = numba
 _extending: Any = extending
+PARTS: dict[str, Any] = {}
 _compiling = threading.Lock()
 
 
@@ -44,8 +45,20 @@ def compiled_apart(function: F) -> F:
     return cast(F, _extending.register_jitable(**_OPTIONS)(function))
 
 
+def part_name(cls: type) -> str:
+    """A part's name in saved files. Ours leave out the module, so that they can move."""
+    return cls.__name__ if _is_ours(cls) else f"{cls.__module__}.{cls.__qualname__}"
+
+
+def _is_ours(code: Any) -> bool:
+    return code.__module__.startswith("driftrl.")
+
+
 def part(cls: C) -> C:
-    """Let compiled code call the methods of a NamedTuple class."""
+    """Let compiled code call the methods of a NamedTuple class, and let agent files hold it."""
+    if PARTS.setdefault(part_name(cls), cls).__module__ != cls.__module__:
+        raise TypeError(f"two parts are called {cls.__name__}")
+    PARTS[part_name(cls)] = cls
     for name, member in vars(cls).items():
         if isinstance(member, FunctionType) and member.__module__ == cls.__module__:
             expose_method(cls, name, compiled(member))
@@ -80,9 +93,8 @@ class Kernel(Generic[P, R]):
         identity = f"{source_digest()}{signature}{_numba.config.BOUNDSCHECK}"
         function = FunctionType(original.__code__, original.__globals__, original.__name__)
         function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:20]
-        modules = {original.__module__, *(cls.__module__ for cls in _part_classes(args))}
         # The digest does not cover users' code, so theirs is compiled afresh in each process.
-        is_ours = all(module.startswith("driftrl.") for module in modules)
+        is_ours = all(map(_is_ours, (original, *_part_classes(args))))
         try:
             dispatcher = _numba.njit(function, nogil=True, cache=is_ours, **_OPTIONS)
         except RuntimeError:  # No folder is writable.

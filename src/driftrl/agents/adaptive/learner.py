@@ -11,24 +11,26 @@ makes a detour only if the bonus repays all that the detour costs.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftrl.agents.adaptive.forecast import forecast
 from driftrl.agents.adaptive.interest import Interest
 from driftrl.agents.adaptive.model import NO_NOISE, Model
+from driftrl.agents.adaptive.readout import estimates_of, pace_of
 from driftrl.agents.adaptive.recency import move_to_front, next_older
 from driftrl.agents.adaptive.tuning import Tuning
+from driftrl.agents.estimates import Estimates
 from driftrl.agents.learners.choice import best_allowed
 from driftrl.agents.task import Task
-from driftrl.core.arrays import Bools, Floats, Records, records
+from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.jit.compile import compiled_apart, part
 from driftrl.jit.indexing import unsigned
 from driftrl.jit.random import Random
 
 # Rows of `options`, the figures of each action in the state last appraised.
-MEAN, DEVIATION, _PLANNED, _BONUS, _APPEAL = range(5)
+_DEVIATION, _PLANNED, _BONUS, _APPEAL = range(4)
 UNKNOWN = -np.inf
 _NONE = -1
 _SMOOTHING = 0.003
@@ -57,7 +59,7 @@ class Adaptive(NamedTuple):
     tuning: Tuning
 
     @staticmethod
-    def new(task: Task, model: Model, tuning: Tuning) -> "Adaptive":
+    def new(task: Task, model: Model, habit: Ints | None, tuning: Tuning) -> "Adaptive":
         real, whole = np.float64, np.int64
         states = records(
             task.n_states + 1,
@@ -66,10 +68,12 @@ class Adaptive(NamedTuple):
             visits=whole,
             tried=whole,
             greedy=whole,
+            habit=whole,
             newer=whole,
             older=whole,
         )
         states["newer"] = states["older"] = task.n_states
+        states["habit"][:-1] = _NONE if habit is None else habit
         summary = records(
             1,
             gain=real,
@@ -82,7 +86,7 @@ class Adaptive(NamedTuple):
             appraised=whole,
         )
         summary["cursor"], summary["appraised"] = task.n_states, _NONE
-        interest, options = Interest.new(task.allowed, tuning), np.zeros((5, task.n_actions))
+        interest, options = Interest.new(task.allowed, tuning), np.zeros((4, task.n_actions))
         return Adaptive(model, interest, states, summary, options, task.new_random(), tuning)
 
     def act(self, state: int, allowed: Bools) -> int:
@@ -109,6 +113,33 @@ class Adaptive(NamedTuple):
     def is_full(self) -> bool:
         return self.model.is_full()
 
+    def rate(self, state: int, values: Floats) -> None:
+        """The starting policy keeps its place until another action wins by a standard error."""
+        habit = self.states[state]["habit"]
+        for action in range(len(values)):
+            pair = state * len(values) + action
+            if self.model.pairs[pair]["visits"] == 0:
+                values[action] = np.inf if action == habit else UNKNOWN
+                continue
+            seen = forecast(self.model, self.states, pair, 0.0, self.tuning)
+            values[action] = seen.reward + seen.next_value
+            if habit != _NONE and action != habit:
+                values[action] -= math.sqrt(seen.variance)
+
+    def estimates(self) -> Estimates:
+        return estimates_of(self.model, self.tuning)
+
+    def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
+        return pace_of(self.model, self.tuning)
+
+    def may_try(self, state: int, action: int) -> bool:
+        record = self.states[unsigned(state)]
+        is_earned = record["visits"] >= self.tuning.patience * max(1, record["tried"])
+        is_free = record["habit"] == _NONE or record["habit"] == action
+        return self.interest.pairs[state * self.options.shape[1] + action]["allowed"] and (
+            is_free or is_earned
+        )
+
     def note_visit(self, state: int, next_state: int) -> None:
         here, there, summary = self.states[state], self.states[next_state], self.summary[0]
         if summary["cursor"] == state:
@@ -117,7 +148,8 @@ class Adaptive(NamedTuple):
         summary["states_seen"] += here["visits"] == 0
         here["visits"] += 1
         if there["visits"] == 0:
-            there["value"], there["curiosity"] = here["value"], self.untried_bonus()
+            there["value"] = here["value"]
+            there["curiosity"] = self.untried_bonus() if there["habit"] == _NONE else 0.0
 
     def watch_for_change(self, pair: int, visits: int, reward: float, next_state: int) -> None:
         summary, reached = self.summary[0], self.states[unsigned(next_state)]["value"]
@@ -172,7 +204,7 @@ class Adaptive(NamedTuple):
         best, greedy, summary["appraised"] = UNKNOWN, 0, state
         for action in range(n_actions):
             pair = state * n_actions + action
-            mean = planned = bonus = UNKNOWN
+            planned = bonus = UNKNOWN
             deviation = 0.0
             if model.pairs[unsigned(pair)]["visits"]:
                 seen = forecast(model, self.states, pair, record["value"], tuning)
@@ -191,15 +223,15 @@ class Adaptive(NamedTuple):
                 bonus += tuning.doubt_bonus * stakes * seen.lasting_doubt
                 bonus = max(bonus, reach * seen.next_curiosity)
                 greedy, best = action if planned > best else greedy, max(best, planned)
-            elif self.interest.pairs[unsigned(pair)]["allowed"]:
+            elif self.may_try(state, action):
                 bonus = self.untried_bonus()
-            options[MEAN, action], options[DEVIATION, action] = mean, deviation
+            options[_DEVIATION, action] = deviation
             options[_PLANNED, action], options[_BONUS, action] = planned, bonus
         curiosity = gaps = 0.0
         for action in range(n_actions):
             gap = 0.0 if options[_PLANNED, action] == UNKNOWN else best - options[_PLANNED, action]
             worth = options[_BONUS, action] - gap
-            options[_APPEAL, action] = worth + tuning.acting_optimism * options[DEVIATION, action]
+            options[_APPEAL, action] = worth + tuning.acting_optimism * options[_DEVIATION, action]
             curiosity, gaps = max(curiosity, worth), gaps + gap
         return Appraisal(best, greedy, curiosity, gaps / max(1, record["tried"]))
 

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+from driftrl.jit.compile import part
 
+
+@part
 class Tuning(NamedTuple):
     # The race between filters, in nats.
     evidence_cap: float = 16.0  # no filter falls further behind the leader
@@ -36,6 +39,9 @@ class Tuning(NamedTuple):
     early_probing: float = 0.1
     follow_up: float = 0.7
     curiosity_reach: float = 2.0  # times the states seen, in steps
+
+    # With a starting policy, a state earns each new action by this many visits.
+    patience: float = 20.0
 
     # Planning.
     gain_step: float = 0.4

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrl.agents.belief.contract import Belief
+from driftrl.agents.estimates import Estimates
 from driftrl.agents.learners.choice import best_allowed
 from driftrl.agents.memory.contract import Memory
 from driftrl.agents.memory.counts import Counts
@@ -22,6 +23,7 @@ from driftrl.jit.random import Random, uniform
 _TIE = 1e-11
 
 
+@part
 class Episode(NamedTuple):
     choices: Records  # per state: the action, and whether every action there was tied
     visits_left: Floats
@@ -77,6 +79,9 @@ class Episodic(NamedTuple):
 
     def is_full(self) -> bool:
         return self.memory.counts.is_full()
+
+    def estimates(self) -> Estimates:
+        return self.memory.counts.estimates()
 
 
 @compiled_apart

@@ -26,3 +26,7 @@ class Fixed(NamedTuple):
 
     def is_full(self) -> bool:
         return False
+
+    def rate(self, state: int, values: Floats) -> None:
+        for action in range(len(values)):
+            values[action] = self.action_values[state, action]

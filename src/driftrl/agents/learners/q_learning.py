@@ -34,3 +34,14 @@ class QLearner(NamedTuple):
 
     def is_full(self) -> bool:
         return False
+
+    def rate(self, state: int, values: Floats) -> None:
+        for action in range(len(values)):
+            values[action] = self.action_values[state, action]
+
+    def gain_from(self, state: int) -> float:
+        return (1 - self.discount) * self.action_values[state].max()
+
+    def details(self, reward_range: tuple[float, float]) -> dict[str, Floats]:
+        low, high = reward_range
+        return {"action_values": low / (1 - self.discount) + (high - low) * self.action_values}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.agents.estimates import Estimates
 from driftrl.core.arrays import Ints, Records, records
 from driftrl.jit.compile import part
 from driftrl.jit.indexing import span, unsigned
@@ -121,6 +122,21 @@ class Counts(NamedTuple):
 
     def is_full(self) -> bool:
         return bool(self.pool[_USED] + self.pool[_LARGEST_MOVE] > len(self.entries))
+
+    def estimates(self) -> Estimates:
+        pairs, sizes = self.pairs, self.pairs["size"]
+        visits = np.where(sizes > 0, pairs["visits"], 0.0)
+        divisor = np.where(visits > 0, visits, 1.0)
+        mean = pairs["reward_sum"] / divisor
+        variance = np.maximum(0.0, pairs["reward_squares"] / divisor - mean**2)
+        # One made-up sample of the widest spread, so that a few equal rewards do not look exact.
+        error = np.sqrt((variance * visits + 0.25) / (visits + 1) / divisor)
+        pair = np.repeat(np.arange(len(pairs)), sizes)
+        entries = self.entries[
+            (pairs["start"] + sizes - np.cumsum(sizes))[pair] + np.arange(len(pair))
+        ]
+        chances = entries["weight"] / np.bincount(pair, entries["weight"])[pair]
+        return Estimates(mean, error, visits, visits, pair, entries["state"], chances)
 
     def enlarged(self) -> "Counts":
         entries = np.zeros(2 * self.pool.sum(), self.entries.dtype)

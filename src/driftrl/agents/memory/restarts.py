@@ -12,6 +12,7 @@ from driftrl.core.arrays import Floats, Records, records
 from driftrl.jit.compile import part
 
 
+@part
 class Widening(NamedTuple):
     """The allowance for drift in phase i, as (rewards, transitions).
 

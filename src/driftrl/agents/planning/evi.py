@@ -14,13 +14,14 @@ from driftrl.agents.memory.counts import Counts
 from driftrl.agents.planning.ranking import Ranking
 from driftrl.agents.task import Task
 from driftrl.core.arrays import Floats, Records, records
-from driftrl.jit.compile import compiled, compiled_apart
+from driftrl.jit.compile import compiled, compiled_apart, part
 from driftrl.jit.random import Random
 
 MAX_SWEEPS = 10_000
 FORBIDDEN = -np.inf
 
 
+@part
 class Planner(NamedTuple):
     """The accuracy at time t is t^-`accuracy_power`."""
 

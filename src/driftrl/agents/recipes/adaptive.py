@@ -1,6 +1,7 @@
 """The default agent."""
 
-from typing import Literal
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from driftrl.agents.adaptive.model import Model
 from driftrl.agents.adaptive.tuning import Tuning
 from driftrl.agents.recipes.recipe import Recipe, Steps
 from driftrl.agents.task import Task
+from driftrl.core.arrays import Ints
+from driftrl.core.errors import InputError
 from driftrl.core.limits import check_limit
 
 MAX_PAIRS = 2_000_000
@@ -28,6 +31,7 @@ class AdaptiveRecipe(Recipe):
     """The default: finds the pace of change for itself, and has nothing to tune."""
 
     period: Steps | None = None
+    policy: Any = None
     without: (
         Literal["forgetting", "context", "switches", "local-tests", "probing", "optimism", "sweeps"]
         | None
@@ -44,4 +48,28 @@ class AdaptiveRecipe(Recipe):
         elif self.without == "forgetting":
             barred[1:] = 1
         model = Model.new(task.n_states, task.n_pairs, period, barred, tuning)
-        return Adaptive.new(task, model, tuning)
+        return Adaptive.new(task, model, self._starting_policy(task), tuning)
+
+    def _starting_policy(self, task: Task) -> Ints | None:
+        if self.policy is None:
+            return None
+        if isinstance(self.policy, str) and self.policy == "rule":
+            return task.ask_environment("rule", {})
+        listed = self.policy
+        if isinstance(listed, Mapping):
+            by_number = {task.states.number(state): action for state, action in listed.items()}
+            listed = [by_number[state] for state in sorted(by_number)]
+        if (
+            isinstance(listed, str)
+            or not isinstance(listed, Collection)
+            or len(listed) != task.n_states
+        ):
+            raise InputError(
+                f"policy must give an action for each of the {task.n_states} states, or be 'rule'"
+            )
+        policy = np.array([task.actions.number(action) for action in listed])
+        is_allowed = task.allowed[np.arange(task.n_states), policy]
+        if not is_allowed.all():
+            state = task.states.label(int(is_allowed.argmin()))
+            raise InputError(f"policy takes a forbidden action in state {state!r}")
+        return task.ask("policy", policy)

@@ -1,0 +1,34 @@
+"""States or actions, by number and, where they have names, by name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.limits import whole_number
+
+
+@dataclass(frozen=True)
+class Labels:
+    kind: str
+    count: int
+    names: tuple[str, ...] | None = None
+
+    def number(self, label: Any) -> int:
+        if isinstance(label, str) and self.names:
+            if label not in self._numbers:
+                raise unknown_name(self.kind, label, self.names)
+            return self._numbers[label]
+        number = whole_number(self.kind, label, -(2**63), 2**63)
+        if not 0 <= number < self.count:
+            raise InputError(
+                f"{self.kind} {number} does not exist: {self.kind}s run from 0 to {self.count - 1}"
+            )
+        return number
+
+    def label(self, number: int) -> int | str:
+        return self.names[number] if self.names else number
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names or ())}
