@@ -81,6 +81,7 @@ class Adaptive(NamedTuple):
             surprise_power=real,
             next_value_power=real,
             sweep_credit=real,
+            last_error=real,
             states_seen=whole,
             cursor=whole,
             appraised=whole,
@@ -166,7 +167,9 @@ class Adaptive(NamedTuple):
     def back_up(self, left_state: int, next_state: int) -> None:
         """The state just left, a few more in turn, then the next one, ready for `act`."""
         summary, tuning = self.summary[0], self.tuning
-        due = min(tuning.most_sweep_backups, summary["states_seen"] / tuning.sweep_steps)
+        # A change of context moves every pair at once.
+        lap = tuning.context_sweep_steps if self.model.uses_context() else tuning.sweep_steps
+        due = min(tuning.most_sweep_backups, summary["states_seen"] / lap)
         sweeps = int(summary["sweep_credit"] + due)
         summary["sweep_credit"] += due - sweeps
         # One loop for all three kinds, so that the appraisal is compiled once.
@@ -183,6 +186,10 @@ class Adaptive(NamedTuple):
             if turn == sweeps:
                 # An error in the gain comes back once a lap, and a lap can visit every state.
                 summary["gain"] += tuning.gain_step * error / (3 + summary["states_seen"])
+                # Errors that persist are a change in the gain itself, which can be followed at once.
+                last, summary["last_error"] = summary["last_error"], error
+                lasting = max(0.0, min(error, last)) + min(0.0, max(error, last))
+                summary["gain"] += tuning.lasting_gain_step * lasting
                 summary["mean_gap"] += _SMOOTHING * (
                     found.mean_gap + NO_NOISE - summary["mean_gap"]
                 )

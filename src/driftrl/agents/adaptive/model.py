@@ -93,6 +93,10 @@ class Model(NamedTuple):
         context = self.context._replace(loadings=longer(self.context.loadings))
         return self._replace(series=longer(self.series), context=context)
 
+    def uses_context(self) -> bool:
+        races = self.pace.races
+        return CONTEXTUAL[races[REWARDS]["leader"]] + CONTEXTUAL[races[TRANSITIONS]["leader"]] > 0
+
     def seen_range(self) -> float:
         return max(0.0, self.totals[0]["high"] - self.totals[0]["low"])
 

@@ -42,7 +42,7 @@ def pace_of(model: Model, tuning: Tuning) -> dict[str, Any]:
         memory[name] = min(float(longest), float(samples.sum()))
     return {
         "memory": memory,
-        "uses_context": bool(CONTEXTUAL[races["leader"]].any()),
+        "uses_context": bool(model.uses_context()),
         "changes": tuple(model.pace.switch_steps()),
     }
 

@@ -22,12 +22,12 @@ class Tuning(NamedTuple):
     # Context. Priors and drift are variances in units of noise.
     mood_prior: float = 0.08
     season_prior: float = 0.2
-    context_drift: float = 1e-7
+    context_drift: float = 1e-8
 
     # Optimism, in standard deviations.
     planning_optimism: float = 0.55
-    acting_optimism: float = 0.9
-    shared_spread: float = 1.0
+    acting_optimism: float = 0.7
+    shared_spread: float = 0.6
 
     # One-off bonuses. The stakes are the seen reward range, or this many mean gaps if that is less.
     gap_scale: float = 5.0
@@ -45,5 +45,7 @@ class Tuning(NamedTuple):
 
     # Planning.
     gain_step: float = 0.4
+    lasting_gain_step: float = 0.07
     sweep_steps: float = 10.0  # each state is backed up this often, within the next limit
-    most_sweep_backups: float = 3.0
+    context_sweep_steps: float = 3.0
+    most_sweep_backups: float = 4.0
