@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name == "gym":
+        return import_module("driftrl.gym")
     if not name.startswith("_") or name == "__all__":
         public = import_module("driftrl.public")
         if name == "__all__" or name in public.__all__:
