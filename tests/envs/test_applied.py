@@ -53,7 +53,16 @@ def test_bitrates_rule_climbs_with_the_buffer_alone():
     by_buffer = [0, 0, 0, 2, 3, 4, 4, 4]
     assert rule_of(env, "rule:reservoir=2,cushion=3").tolist() == np.repeat(by_buffer, 6).tolist()
     # From 1.75 to 7 chunks, it passes 0.86, 2.29, 3.71, 5.14 and 6.57.
-    assert rule_of(env)[::6].tolist() == [0, 0, 0, 2, 2, 3, 3, 4]
+    assert rule_of(env, "rule:reservoir=1.75,cushion=5.25")[::6].tolist() == [
+        0,
+        0,
+        0,
+        2,
+        2,
+        3,
+        3,
+        4,
+    ]
 
 
 @pytest.mark.parametrize(("step", "mean"), [(0, 0), (1, 2), (2, 5)])

@@ -117,7 +117,9 @@ def test_cell_sleep_matches_enumeration():
 
 def test_cell_sleeps_rule_follows_the_backlog():
     rule = make_env("cell-sleep").rule
-    assert rule({"base": 0}).tolist() == [round(3 * backlog / 7) for backlog in range(8)]
+    assert rule({"base": 0, "slope": 3 / 7}).tolist() == [
+        round(3 * backlog / 7) for backlog in range(8)
+    ]
     with pytest.raises(InputError, match="Did you mean 'slope'"):
         rule({"slop": 1})
 

@@ -2,8 +2,8 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from driftrl.core.arrays import Floats, Ints
 from driftrl.core.errors import InputError
 from driftrl.core.seeds import Stream, generator
 from driftrl.core.settings import Settings
+from driftrl.envs.applied.rules import best_policy, candidate_policies
 from driftrl.envs.environment import Environment
 from driftrl.envs.family import Duration, Family
 from driftrl.envs.path import Path
@@ -46,8 +47,12 @@ class TraceDriven(Family):
     def reward_range(self) -> tuple[float, float]: ...
 
     @abstractmethod
-    def rule(self, settings: Any, levels: Ints) -> Ints:
-        """An engineer's usual policy, sized for a system that meets these levels."""
+    def rule(self, *args: Any, **settings: Any) -> Ints:
+        """An engineer's usual policy, with a value for each of `rule_settings`."""
+
+    @abstractmethod
+    def rule_grid(self) -> Mapping[str, Sequence[Any]]:
+        """The values that an engineer would try."""
 
     def synthetic_signal(self, samples: Ints, seed: int) -> Floats:
         """A daily cycle whose height wanders, as two slow waves that never line up."""
@@ -69,6 +74,11 @@ class TraceDriven(Family):
         levels = level_of(trace.values)
         model_at = cache(self.model)
 
+        @cache
+        def tuned_rule(given: Settings) -> Ints:
+            policies = candidate_policies(self.rule, self.rule_grid(), given.model_dump())
+            return best_policy(policies, model_at, levels, self.hold)
+
         def make_path(horizon: int, seed: int) -> Path:
             def levels_of(samples: Ints) -> Ints:
                 return (
@@ -88,11 +98,8 @@ class TraceDriven(Family):
             length=len(levels) * self.hold if measured else None,
             period=trace.period and trace.period * self.hold,
             notes=(self._describe_signal(trace, measured is not None), *trace.notes),
-            rule=partial(self._checked_rule, levels),
+            rule=lambda values: tuned_rule(self.rule_settings.checked("rule", values)),
         )
-
-    def _checked_rule(self, levels: Ints, values: Mapping[str, Any]) -> Ints:
-        return self.rule(self.rule_settings.checked("rule", values), levels)
 
     def _measured_trace(self) -> Trace | None:
         if self.trace is None:

@@ -19,6 +19,7 @@ from driftrl.core.errors import InputError
 from driftrl.core.limits import check_sizes
 from driftrl.core.settings import Settings
 from driftrl.envs.applied.base import TraceDriven
+from driftrl.envs.applied.rules import spaced
 from driftrl.envs.family import Duration
 from driftrl.io.trace import Trace
 from driftrl.mdp.model import MDP
@@ -31,8 +32,8 @@ _LEVELS_PER_RUNG, _MARGIN = 4, 3
 class BufferRule(Settings):
     """The lowest rung up to `reservoir` chunks, then a straight line to the top over `cushion`."""
 
-    reservoir: NonNegativeFloat | None = None  # by default, a quarter of the buffer
-    cushion: PositiveFloat | None = None  # by default, the rest of it
+    reservoir: NonNegativeFloat | None = None
+    cushion: PositiveFloat | None = None
 
 
 class Bitrate(TraceDriven):
@@ -91,11 +92,15 @@ class Bitrate(TraceDriven):
             n_actions=self.rungs,
         )
 
-    def rule(self, settings: BufferRule, levels: Ints) -> Ints:
+    def rule(self, reservoir: float, cushion: float) -> Ints:
         """Buffer-based adaptation, after Huang and others (2014)."""
-        reservoir = self.buffer / 4 if settings.reservoir is None else settings.reservoir
-        cushion = settings.cushion or max(1.0, self.buffer - reservoir)
         fullness = np.clip((np.arange(self.buffer + 1) - reservoir) / cushion, 0, 1)
         ladder = self.ratio ** np.arange(self.rungs)
         rung = np.searchsorted(ladder, 1 + fullness * (ladder[-1] - 1) + 1e-9) - 1
         return np.repeat(rung, self.rungs + 1)
+
+    def rule_grid(self) -> dict[str, list[float]]:
+        return {
+            "reservoir": spaced(0, self.buffer * 3 / 4, 6),
+            "cushion": spaced(self.buffer / 4, self.buffer * 3 / 2, 6),
+        }

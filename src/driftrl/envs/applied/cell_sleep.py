@@ -14,14 +14,15 @@ from driftrl.core.arrays import Ints
 from driftrl.core.limits import check_sizes
 from driftrl.core.settings import Settings
 from driftrl.envs.applied.demand import PoissonDemand
+from driftrl.envs.applied.rules import spaced
 from driftrl.mdp.model import MDP
 
 
 class BacklogRule(Settings):
     """Turn on round(base + slope·backlog) carriers."""
 
-    base: NonNegativeFloat | None = None  # by default, what the mean load needs
-    slope: NonNegativeFloat | None = None  # by default, all carriers for a full backlog
+    base: NonNegativeFloat | None = None
+    slope: NonNegativeFloat | None = None
 
 
 class CellSleep(PoissonDemand):
@@ -63,9 +64,11 @@ class CellSleep(PoissonDemand):
             n_actions=self.carriers + 1,
         )
 
-    def rule(self, settings: BacklogRule, levels: Ints) -> Ints:
-        needed = self.mean_at(float(levels.mean())) / self.service
-        base = needed if settings.base is None else settings.base
-        slope = self.carriers / self.capacity if settings.slope is None else settings.slope
+    def rule(self, base: float, slope: float) -> Ints:
         wanted = np.floor(base + slope * np.arange(self.capacity + 1) + 0.5)
         return np.minimum(wanted, self.carriers).astype(np.int64)
+
+    def rule_grid(self) -> dict[str, list[float]]:
+        gentlest = self.carriers / self.capacity
+        slopes = [gentlest * 1.5**power for power in range(-2, 5)]
+        return {"base": spaced(0, self.carriers, 7), "slope": slopes}

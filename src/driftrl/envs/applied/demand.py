@@ -26,11 +26,8 @@ class PoissonDemand(TraceDriven):
         top = self.levels - 1
         return lambda load: np.rint(np.minimum(load / full_load, 1) * top).astype(np.int64)
 
-    def mean_at(self, level: float) -> float:
-        return self.peak * level / (self.levels - 1)
-
     def arrival_odds(self, level: int, most: int) -> Floats:
         """The chances of 0, 1, ..., most − 1 arrivals, then of `most` or more."""
-        mean = self.mean_at(level)
+        mean = self.peak * level / (self.levels - 1)
         odds = np.cumprod(np.append(np.exp(-mean), mean / np.arange(1, most)))[:most]
         return np.append(odds, max(0.0, 1 - odds.sum()))

@@ -5,8 +5,6 @@ is s + a − y, and the reward is
 price·y − unit_cost·a − order_cost·[a > 0] − holding_cost·(s + a − y).
 """
 
-import math
-from statistics import NormalDist
 from typing import ClassVar
 
 import numpy as np
@@ -16,14 +14,15 @@ from driftrl.core.arrays import Ints
 from driftrl.core.limits import check_sizes
 from driftrl.core.settings import Settings
 from driftrl.envs.applied.demand import PoissonDemand
+from driftrl.envs.applied.rules import spaced
 from driftrl.mdp.model import MDP
 
 
 class ReorderRule(Settings):
     """When stock is below `reorder_below`, order up to `order_up_to`."""
 
-    reorder_below: NonNegativeInt | None = None  # by default, mean demand plus safety stock
-    order_up_to: NonNegativeInt | None = None  # by default, that plus the economic order quantity
+    reorder_below: NonNegativeInt | None = None
+    order_up_to: NonNegativeInt | None = None
 
 
 class Inventory(PoissonDemand):
@@ -59,18 +58,10 @@ class Inventory(PoissonDemand):
             n_actions=size,
         )
 
-    def rule(self, settings: ReorderRule, levels: Ints) -> Ints:
-        """The textbook sizing, from the mean and variance of demand over the whole trace."""
-        mean = self.mean_at(float(levels.mean()))
-        deviation = math.sqrt(mean + self.mean_at(float(levels.std())) ** 2)
-        batch = math.sqrt(2 * self.order_cost * mean / self.holding_cost)
-        margin = max(0.0, self.price - self.unit_cost)
-        periods_per_order = max(1.0, batch / mean) if mean else 1.0
-        service = margin / (margin + self.holding_cost * periods_per_order)
-        safe = mean + deviation * NormalDist().inv_cdf(max(service, 0.01))
-        floor = round(safe) if settings.reorder_below is None else settings.reorder_below
-        target = settings.order_up_to
-        if target is None:
-            target = round(safe + max(0.0, batch - mean / 2))
-        stock = np.arange(self.capacity + 1)
-        return np.where(stock < floor, np.maximum(0, min(target, self.capacity) - stock), 0)
+    def rule(self, reorder_below: float, order_up_to: float) -> Ints:
+        stock, target = np.arange(self.capacity + 1), min(round(order_up_to), self.capacity)
+        return np.where(stock < reorder_below, np.maximum(0, target - stock), 0)
+
+    def rule_grid(self) -> dict[str, list[float]]:
+        stocks = spaced(0, self.capacity, 11)
+        return {"reorder_below": stocks, "order_up_to": stocks}
