@@ -127,3 +127,15 @@ def test_the_units_of_reward_do_not_matter():
 def test_rows_wider_than_it_keeps_are_still_learned():
     env = f"switching:n_states={2 * MOST_SUCCESSORS},n_actions=2,changes=0,noise=none"
     assert result(env, seeds=1).score > 0.93
+
+
+def test_an_action_that_is_always_vetoed_stops_drawing_it_away():
+    # Action 0 stays and pays in state 0; action 1 changes state; action 2 is never let through.
+    agent, state, earned = driftrl.make_agent(n_states=2, n_actions=3), 0, []
+    for _ in range(3000):
+        action = agent.act(state, allowed=[True, True, state == 0])
+        reward, next_state = 0.5 * (state == action == 0), 1 - state if action == 1 else state
+        agent.observe(state, action, reward, next_state)
+        state = next_state
+        earned.append(reward)
+    assert np.mean(earned[1000:]) > 0.48

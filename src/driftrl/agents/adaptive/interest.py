@@ -31,6 +31,7 @@ class Interest(NamedTuple):
         pairs = records(
             allowed.size,
             allowed=np.bool_,
+            refused=np.bool_,
             novelty=real,
             urgency=real,
             rise=real,

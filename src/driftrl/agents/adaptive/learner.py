@@ -97,6 +97,7 @@ class Adaptive(NamedTuple):
 
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
         pair, record = state * self.options.shape[1] + action, self.states[unsigned(state)]
+        self.note_refusals(state, action)
         self.note_visit(state, next_state)
         visits = self.model.pairs[unsigned(pair)]["visits"]
         if visits:
@@ -140,6 +141,15 @@ class Adaptive(NamedTuple):
         return self.interest.pairs[state * self.options.shape[1] + action]["allowed"] and (
             is_free or is_earned
         )
+
+    def note_refusals(self, state: int, action: int) -> None:
+        """A bonus that an operator will not let it collect must not keep drawing it here."""
+        if self.summary[0]["appraised"] == state:
+            appeal, first = self.options[_APPEAL], state * self.options.shape[1]
+            for other in range(len(appeal)):
+                self.interest.pairs[unsigned(first + other)]["refused"] = (
+                    appeal[other] > appeal[action]
+                )
 
     def note_visit(self, state: int, next_state: int) -> None:
         here, there, summary = self.states[state], self.states[next_state], self.summary[0]
@@ -186,7 +196,7 @@ class Adaptive(NamedTuple):
             if turn == sweeps:
                 # An error in the gain comes back once a lap, and a lap can visit every state.
                 summary["gain"] += tuning.gain_step * error / (3 + summary["states_seen"])
-                # Errors that persist are a change in the gain itself, which can be followed at once.
+                # Errors that persist are a change in the gain, which can be followed at once.
                 last, summary["last_error"] = summary["last_error"], error
                 lasting = max(0.0, min(error, last)) + min(0.0, max(error, last))
                 summary["gain"] += tuning.lasting_gain_step * lasting
@@ -239,7 +249,8 @@ class Adaptive(NamedTuple):
             gap = 0.0 if options[_PLANNED, action] == UNKNOWN else best - options[_PLANNED, action]
             worth = options[_BONUS, action] - gap
             options[_APPEAL, action] = worth + tuning.acting_optimism * options[_DEVIATION, action]
-            curiosity, gaps = max(curiosity, worth), gaps + gap
+            is_refused = self.interest.pairs[unsigned(state * n_actions + action)]["refused"]
+            curiosity, gaps = max(curiosity, 0.0 if is_refused else worth), gaps + gap
         return Appraisal(best, greedy, curiosity, gaps / max(1, record["tried"]))
 
 

@@ -31,7 +31,7 @@ class Tuning(NamedTuple):
 
     # One-off bonuses. The stakes are the seen reward range, or this many mean gaps if that is less.
     gap_scale: float = 5.0
-    untried_bonus: float = 0.5
+    untried_bonus: float = 0.4
     novelty: float = 0.55  # on the declared range, since a reward may not have been seen yet
     novelty_decay: float = 0.6
     doubt_bonus: float = 0.3
@@ -41,7 +41,7 @@ class Tuning(NamedTuple):
     curiosity_reach: float = 2.0  # times the states seen, in steps
 
     # With a starting policy, a state earns each new action by this many visits.
-    patience: float = 20.0
+    patience: float = 50.0
 
     # Planning.
     gain_step: float = 0.4
