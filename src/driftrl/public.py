@@ -2,7 +2,10 @@
 
 from driftrl.agents import bounds
 from driftrl.agents.agent import Agent, load_agent
+from driftrl.agents.binning import Bins
+from driftrl.agents.conformance import check_agent
 from driftrl.agents.factory import make_agent
+from driftrl.agents.fitting import fit
 from driftrl.core.errors import ConvergenceError, InputError
 from driftrl.envs.environment import Environment
 from driftrl.envs.registry import make_env
@@ -16,14 +19,17 @@ from driftrl.mdp.solver import Solution, solve
 __all__ = [
     "MDP",
     "Agent",
+    "Bins",
     "ConvergenceError",
     "Environment",
     "InputError",
     "Results",
     "Solution",
     "bounds",
+    "check_agent",
     "compare",
     "diameter",
+    "fit",
     "load_agent",
     "make_agent",
     "make_env",

@@ -43,6 +43,10 @@ def test_a_measurement_is_not_taken_for_time(read, name):
     assert (trace.values.tolist(), trace.interval) == ([1, 2, 3], None)
 
 
+def test_naming_a_doubtful_header_settles_it(read):
+    assert read('PM 2.5\n""\n1\n2\n', "PM 2.5").values.tolist() == [1, 1, 2]
+
+
 def test_units_are_converted(read):
     trace = read("4,Mbits/sec\n500,Kbits/sec\n250000,bits/sec\n")
     assert (trace.values.tolist(), trace.unit) == ([4, 0.5, 0.25], "Mbit/s")
@@ -63,6 +67,9 @@ def test_a_skipped_empty_row_is_reported(read):
         ("a,b\n1,2\n", "--column: 'a', 'b'"),
         ("#DIV/0!\n1\n2\n", "line 1"),
         ("about 4,Mbps\n1,Mbps\n2,Mbps\n", "line 1"),
+        ("about 1234.5\n1\n2\n", "line 1.*sample or a name"),
+        ("12 kW\n1\n2\n", "line 1.*sample or a name"),
+        ('Monthly report\n""\n1\n2\n', "line 2.*under a title"),
         ("load\n1\ninf\n", "line 3"),
         ("site,load\na,1\nb,2\nTotal,3\n", "line 4.*summary"),
         ("date,x\n01/02/2024,1\n01/03/2024,2\n", "line 2.*ambiguous"),

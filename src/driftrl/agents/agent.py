@@ -2,15 +2,15 @@
 
 import os
 import threading
-from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from driftrl.agents import kernels
+from driftrl.agents.arguments import checked_reward, veto_mask
 from driftrl.agents.estimates import solve_estimated
 from driftrl.agents.insight import Insight, in_user_units
 from driftrl.agents.labels import Labels
@@ -21,8 +21,7 @@ from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON, whole_number
 from driftrl.mdp.solver import Solution
 
-# Wide enough for a float32 copy of either end of the range.
-_RANGE_TOLERANCE = 2e-7
+_ROWS_PER_CALL = 2**14
 
 
 @dataclass(eq=False, repr=False)
@@ -39,8 +38,9 @@ class Agent:
     reward_range: tuple[float, float]
     told: dict[str, Any]
     _learner: Any
-    steps: int = 0  # observed or advanced over
+    steps: int = 0  # the number of the next step: `observe` adds one, `advance` many
     _last_state: int = 0
+    _origin: int = 0  # the step at which the learner's own clock reads 0
     _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
     _solved: tuple[int, Solution] | None = field(default=None, init=False)
 
@@ -92,7 +92,7 @@ class Agent:
                 f"in state {self.states.label(state)!r}"
             )
         if not (type(reward) is float and self.reward_range[0] <= reward <= self.reward_range[1]):
-            reward = self._checked_reward(reward)
+            reward = checked_reward(reward, self.reward_range)
         scaled = to_unit(reward, self.reward_range)
         with self._lock:
             while not self._observe(self._learner, state, action, scaled, next_state):
@@ -108,23 +108,11 @@ class Agent:
                 kernels.advance(self._learner, steps)
                 self.steps += steps
 
-    def replay(self, experience: Records) -> None:
-        """Observe many steps at compiled speed. For `fit`, which has checked every row."""
-        done = 0
-        with self._lock:
-            while done < len(experience):
-                self._learner = with_room(self._learner)
-                done += kernels.replay(
-                    self._learner, experience[done : done + 2**14], self.reward_range
-                )
-            self.steps += len(experience) + int(experience["gap"].sum())
-            self._last_state = int(experience["next_state"][-1])
-
     @property
     def policy(self) -> Ints:
         """The number of the action that ``act(state, explore=False)`` takes in each state."""
         with self._lock:
-            return np.array([self._guess(state, row) for state, row in enumerate(self.allowed)])
+            return np.array([self._guess(state, row) for state, row in enumerate(self._allowed)])
 
     @property
     def gain(self) -> float | None:
@@ -151,7 +139,10 @@ class Agent:
                 details |= in_user_units(learner.estimates(), self.allowed.shape, self.reward_range)
             if hasattr(learner, "details"):
                 details |= learner.details(self.reward_range)
-            return Insight(self.steps, self.policy, self.gain, **details)
+            if "changes" in details:
+                details["changes"] = tuple(self._origin + step for step in details["changes"])
+            about = (self.name, self.states, self.actions, self.allowed, self.reward_range)
+            return Insight(*about, self.steps, self.policy, self.gain, **details)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole agent. The file is replaced at once or not at all."""
@@ -163,12 +154,13 @@ class Agent:
             "name": self.name,
             "state_names": self.states.names,
             "action_names": self.actions.names,
-            "allowed": self.allowed,
+            "allowed": self._allowed,
             "reward_range": self.reward_range,
             "told": self.told,
             "learner": self._learner,
             "steps": self.steps,
             "last_state": self._last_state,
+            "origin": self._origin,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -178,11 +170,14 @@ class Agent:
             state["name"],
             Labels("state", n_states, state["state_names"]),
             Labels("action", n_actions, state["action_names"]),
-            *(
-                state[key]
-                for key in ("allowed", "reward_range", "told", "learner", "steps", "last_state")
-            ),
+            *(state[key] for key in ("allowed", "reward_range", "told", "learner")),
+            *(state[key] for key in ("steps", "last_state", "origin")),
         )
+
+    def __copy__(self) -> "Agent":
+        # A shallow copy would share the learner's arrays, but not its lock or its clock.
+        with self._lock:
+            return deepcopy(self)
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.n_states} states, {self.n_actions} actions)"
@@ -215,43 +210,23 @@ class Agent:
         return self._solved[1]
 
     def _vetoed(self, state: int, permitted: Any) -> Bools:
-        if isinstance(permitted, str) or not isinstance(permitted, Iterable):
-            raise InputError(
-                f"allowed must be a boolean per action or a set of actions, not {permitted!r}"
-            )
-        items = list(permitted)
-        mask = np.zeros(self.n_actions, np.bool_)
-        if isinstance(permitted, set | frozenset) or all(isinstance(item, str) for item in items):
-            mask[[self.actions.number(item) for item in items]] = True
-        elif len(items) == self.n_actions and all(
-            np.ndim(item) == 0 and item in (0, 1) for item in items
-        ):
-            mask[:] = items
-        else:
-            raise InputError(
-                f"allowed must be {self.n_actions} booleans, or a set of actions, not {permitted!r}"
-            )
-        mask &= self._allowed[state]
+        mask = veto_mask(permitted, self.actions) & self._allowed[state]
         if not mask.any():
             raise InputError(f"allowed leaves no action in state {self.states.label(state)!r}")
         return mask
 
-    def _checked_reward(self, reward: Any) -> float:
-        number = (
-            reward.item()
-            if isinstance(reward, np.generic | np.ndarray) and reward.size == 1
-            else reward
-        )
-        if not isinstance(number, Real):
-            raise InputError(f"reward must be a number, not {reward!r}")
-        low, high = self.reward_range
-        if (
-            not low - _RANGE_TOLERANCE * abs(low)
-            <= float(number)
-            <= high + _RANGE_TOLERANCE * abs(high)
-        ):
-            raise InputError(f"reward {number} is outside reward_range {self.reward_range}")
-        return min(high, max(low, float(number)))
+    def _replay(self, experience: Records, origin: int) -> None:
+        """Observe many steps at compiled speed. Nothing is checked: `fit` has seen to that."""
+        with self._lock:
+            self._origin += origin
+            self.steps += origin
+            while len(experience):
+                self._learner = with_room(self._learner)
+                done = kernels.replay(self._learner, experience[:_ROWS_PER_CALL], self.reward_range)
+                if done:
+                    self.steps += done + int(experience["gap"][:done].sum())
+                    self._last_state = int(experience["next_state"][done - 1])
+                experience = experience[done:]
 
 
 def load_agent(path: str | os.PathLike[str]) -> Agent:

@@ -1,6 +1,6 @@
 """Making an agent from its name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
@@ -20,6 +20,8 @@ class Described(Protocol):
 
     allowed: Bools
     reward_range: tuple[float, float]
+    state_names: tuple[str, ...] | None
+    action_names: tuple[str, ...] | None
 
     def informant(self, horizon: int | None, seed: int) -> Informant: ...
 
@@ -53,13 +55,19 @@ def make_agent(
     """
     seed = check_seed(seed)
     informant = None
-    n_states = len(state_names) if n_states is None and state_names is not None else n_states
-    n_actions = len(action_names) if n_actions is None and action_names is not None else n_actions
+    state_names = check_stated_names("state", state_names)
+    action_names = check_stated_names("action", action_names)
+    n_states = len(state_names) if n_states is None and state_names else n_states
+    n_actions = len(action_names) if n_actions is None and action_names else n_actions
     if env is not None:
         if not hasattr(env, "informant"):
             raise InputError(f"env must be an Environment, as make_env gives, not {env!r}")
         informant = env.informant(parameters.pop("horizon", None), seed)
-        n_states, n_actions = n_states or len(env.allowed), n_actions or env.allowed.shape[1]
+        n_states = env.allowed.shape[0] if n_states is None else n_states
+        n_actions = env.allowed.shape[1] if n_actions is None else n_actions
+        # Named actions alone would make `act` answer a state's number with a name.
+        if env.state_names and state_names is None and action_names is None:
+            state_names, action_names = env.state_names, env.action_names
         if (n_states, n_actions) != env.allowed.shape:
             raise InputError(f"env has sizes {env.allowed.shape}, not {(n_states, n_actions)}")
         allowed = env.allowed if allowed is None else allowed
@@ -70,16 +78,26 @@ def make_agent(
     n_states = whole_number("n_states", n_states, 1, MAX_STATES)
     n_actions = whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
     check_sizes(n_states, n_actions)
+    state_names = check_names("state", state_names, n_states)
     task = Task(
         name,
-        check_allowed(allowed, n_states, n_actions),
+        check_allowed(allowed, n_states, n_actions, state_names),
         check_reward_range((0, 1) if reward_range is None else reward_range),
         seed,
         informant,
-        check_names("state", state_names, n_states),
+        state_names,
         check_names("action", action_names, n_actions),
     )
     learner = recipe.build(task)
     return Agent(
         name, task.states, task.actions, task.allowed, task.reward_range, task.told, learner
     )
+
+
+def check_stated_names(kind: str, names: Any) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    # A set's order, and so the numbering, differs from one process to the next.
+    if isinstance(names, set | frozenset) or not isinstance(names, Collection) or not len(names):
+        raise InputError(f"{kind} names must be a list of strings")
+    return check_names(kind, names if isinstance(names, str) else list(names), len(names))

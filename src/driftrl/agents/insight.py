@@ -1,20 +1,28 @@
 """A snapshot of what an agent knows, in the user's own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from driftrl.agents.estimates import Estimates
-from driftrl.core.arrays import Floats, Ints
+from driftrl.agents.labels import Labels
+from driftrl.agents.narration import describe
+from driftrl.core.arrays import Bools, Floats, Ints
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Insight:
     """Tables are [S, A], with NaN where a pair is not known. None: this agent keeps no such thing.
 
     Errors are standard errors. A chance p has about the error √(p(1 − p)/`transition_samples`).
     """
 
+    name: str
+    states: Labels
+    actions: Labels
+    allowed: Bools
+    reward_range: tuple[float, float]
     steps: int
     policy: Ints
     gain: float | None
@@ -27,6 +35,25 @@ class Insight:
     memory: dict[str, float] | None = None  # in steps, for "rewards" and "transitions"
     uses_context: bool | None = None
     changes: tuple[int, ...] | None = None  # the steps at which it saw the world switch
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as plain lists and numbers."""
+        found = {each.name: getattr(self, each.name) for each in fields(self)}
+        for key in ("states", "actions"):
+            labels = found.pop(key)
+            found |= {f"n_{key}": labels.count, f"{labels.kind}_names": labels.names}
+        if self.outcomes is not None:
+            keys = ("state", "action", "next_state", "probability")
+            found["outcomes"] = {
+                key: column.tolist() for key, column in zip(keys, self.outcomes, strict=True)
+            }
+        return {
+            key: value.tolist() if isinstance(value, np.ndarray) else value
+            for key, value in found.items()
+        }
+
+    def __repr__(self) -> str:
+        return describe(self)
 
 
 def in_user_units(

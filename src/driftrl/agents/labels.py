@@ -19,6 +19,11 @@ class Labels:
             if label not in self._numbers:
                 raise unknown_name(self.kind, label, self.names)
             return self._numbers[label]
+        if isinstance(label, str):
+            raise InputError(
+                f"{self.kind} {label!r} is text, but this agent's {self.kind}s have no names: "
+                f"pass a number from 0 to {self.count - 1}"
+            )
         number = whole_number(self.kind, label, -(2**63), 2**63)
         if not 0 <= number < self.count:
             raise InputError(

@@ -7,6 +7,7 @@ Parts are stored by class name and field, so renaming or reshaping one changes t
 import hashlib
 import json
 import os
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,18 @@ def write_agent_file(path: str | os.PathLike[str], state: dict[str, Any]) -> Non
     arrays["tree"] = np.frombuffer(tree, np.uint8)
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "checksum": _checksum(arrays)}
     with atomic_write(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, allow_pickle=False, **header, **arrays)
+        np.savez(file, **header, **arrays)
+
+
+def is_agent_file(path: str | os.PathLike[str]) -> bool:
+    try:
+        return str(_read(path).get("format")) == FORMAT
+    except InputError:
+        return False
 
 
 def read_agent_file(path: str | os.PathLike[str]) -> dict[str, Any]:
-    # Agents are stored uncompressed, so a true one is as large as it says.
-    arrays = read_arrays(path, os.path.getsize(path) if os.path.isfile(path) else 0)
+    arrays = _read(path)
     kind, version, checksum = (
         str(arrays.pop(key, "")) for key in ("format", "version", "checksum")
     )
@@ -44,10 +51,17 @@ def read_agent_file(path: str | os.PathLike[str]) -> dict[str, Any]:
     # Kernels do not check indices, so an edited array must never reach them.
     if checksum != _checksum(arrays):
         raise InputError(f"{path} is damaged or was edited: its checksum does not match")
+    # Parts register themselves on import, and this process may have made no agent yet.
+    import_module("driftrl.agents.registry")
     try:
         return _decode(json.loads(arrays["tree"].tobytes()), arrays)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
+    # Agents are stored uncompressed, so a true one is as large as it says.
+    return read_arrays(path, os.path.getsize(path) if os.path.isfile(path) else 0)
 
 
 def _checksum(arrays: dict[str, Any]) -> str:
@@ -94,7 +108,8 @@ def _decode(node: Any, arrays: dict[str, Any]) -> Any:
             values = _decode(fields, arrays)
             if name not in PARTS or PARTS[name]._fields != tuple(values):
                 raise InputError(
-                    f"import the module that defines the part {name}, as it was when saved"
+                    f"its part {name} is unknown here, or has changed. Use the driftrl that saved "
+                    "it, and import any module of your own that defines parts"
                 )
             return PARTS[name](**values)
     return node

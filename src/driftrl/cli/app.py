@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from driftrl.cli.compare import compare
+from driftrl.cli.fit import fit
+from driftrl.cli.inspect import inspect
 from driftrl.cli.listing import list_names
 from driftrl.cli.solve import solve
 
@@ -18,6 +20,8 @@ app = typer.Typer(
 )
 app.command("compare")(compare)
 app.command("solve")(solve)
+app.command("fit")(fit)
+app.command("inspect")(inspect)
 app.command("list")(list_names)
 
 

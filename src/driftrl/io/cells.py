@@ -1,5 +1,6 @@
 """Turn a table's text into numbers and labels, a whole column at a time."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -10,6 +11,8 @@ from driftrl.io.layout import MISSING
 from driftrl.io.table import Table
 
 _SPACES = " \u00a0\u202f’"
+# Terminal colours, control characters and zero-width ones.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f\u200b\u2060\ufeff]")
 
 
 def is_missing(table: Table, column: int) -> Bools:
@@ -85,7 +88,7 @@ def _refuse_lookalikes(
 ) -> None:
     spellings: dict[str, str] = {}
     for number, name in enumerate(names):
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().rstrip(".")
         # Single letters such as s and S are distinct symbols.
         first = spellings.setdefault(plain if len(name) > 1 else name, name)
         if first != name:

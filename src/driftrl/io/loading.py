@@ -18,7 +18,8 @@ from driftrl.core.limits import MAX_ENTRIES, check_limit
 from driftrl.io.layout import HEAD_LINES, Layout, find_layout
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+    from pandas import DataFrame
 
 MAX_CHARACTERS = 1_000_000_000
 MAX_COLUMNS = 10_000
@@ -35,14 +36,14 @@ _OFFLINE_AND_IN_MEMORY = {
 def load(path: Path, expected: Collection[str]) -> tuple["DuckDBPyConnection", Layout]:
     import duckdb
 
-    database = duckdb.connect(config={**_OFFLINE_AND_IN_MEMORY})
-    database.execute("SET enable_progress_bar = false")
+    database = _connect()
     try:
         with TemporaryDirectory() as folder:
             copy = Path(folder) / "table"
             if path.suffix.lower() in (".parquet", ".pq"):
                 shutil.copyfile(path, copy)
-                return database, _load_parquet(database, copy)
+                source = database.read_parquet(str(copy), hive_partitioning=False)
+                return database, _load_columns(source)
             return database, _load_text(database, _read_text(path), copy, expected)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -55,6 +56,26 @@ def load(path: Path, expected: Collection[str]) -> tuple["DuckDBPyConnection", L
         raise InputError(f"{path} is truncated, damaged or not a table ({reason})") from None
 
 
+def load_frame(frame: "DataFrame") -> tuple["DuckDBPyConnection", Layout]:
+    """A named index counts as a column."""
+    import duckdb
+
+    database = _connect()
+    levels = [name for name in frame.index.names if name and name not in frame.columns]
+    try:
+        return database, _load_columns(database.from_df(frame.reset_index(levels)))
+    except duckdb.Error as error:
+        raise InputError(f"cannot read the DataFrame: {error}") from None
+
+
+def _connect() -> "DuckDBPyConnection":
+    import duckdb
+
+    database = duckdb.connect(config={**_OFFLINE_AND_IN_MEMORY})
+    database.execute("SET enable_progress_bar = false")
+    return database
+
+
 def _read_text(path: Path) -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -63,8 +84,7 @@ def _read_text(path: Path) -> str:
     return text
 
 
-def _load_parquet(database: "DuckDBPyConnection", copy: Path) -> Layout:
-    source = database.read_parquet(str(copy), hive_partitioning=False)
+def _load_columns(source: "DuckDBPyRelation") -> Layout:
     n_rows, width = source.shape
     check_limit("the number of cells", n_rows * width, MAX_ENTRIES)
     as_text = ", ".join(f"#{index + 1}::VARCHAR AS c{index}" for index in range(width))

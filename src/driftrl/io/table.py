@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,28 @@ from numpy.typing import NDArray
 from driftrl.core.arrays import Bools, Ints
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.io.layout import plain_name
-from driftrl.io.loading import PARQUET, load
+from driftrl.io.loading import PARQUET, load, load_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Source: TypeAlias = "str | os.PathLike[str] | DataFrame"
 
 
 class Table:
     """The rows of a file that are not empty, as text. `expected` names help to find the header."""
 
-    def __init__(self, path: str | os.PathLike[str], expected: Collection[str] = ()):
-        self.path = Path(path)
-        self._database, self.layout = load(self.path, expected)
+    def __init__(self, source: Source, expected: Collection[str] = ()):
+        if isinstance(source, str | os.PathLike):
+            self.path = Path(source)
+            self._database, self.layout = load(self.path, expected)
+        elif hasattr(source, "reset_index") and hasattr(source, "columns"):
+            self.path = Path("the DataFrame")
+            self._database, self.layout = load_frame(source)
+        else:
+            raise InputError(
+                f"expected a file's path or a pandas DataFrame, not a {type(source).__name__}"
+            )
         self.width = self.layout.width
         self.header = self.layout.header
         self._cells = [f"c{index}" for index in range(self.width)]

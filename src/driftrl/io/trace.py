@@ -10,12 +10,18 @@ from driftrl.core.arrays import Floats, Ints
 from driftrl.core.errors import InputError
 from driftrl.io.cells import is_numeric, read_numbers
 from driftrl.io.grid import fit_grid
+from driftrl.io.loading import PARQUET
 from driftrl.io.table import Table
 from driftrl.io.times import DAY, Times, find_times, names_time
 from driftrl.io.units import convert, find_unit_column
 
 # Past this a trace is mostly invention, and the usual cause is one mistyped date.
 MAX_SLOTS_PER_ROW = 10
+_SAMPLE_WITH_WORDS = re.compile(
+    r"(about|approx\w*|around|circa|ca|over|under|[~≈<>≤≥$€£'=]+)\.?\s*[-+]?\d[\d., ]*"
+    r"|\D+\s[-+]?\d+([.,]\d+)+|[-+]?\d[\d.,]*(\s+\S+|\s*[*?]+)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,8 @@ def read_trace(path: str | os.PathLike[str], column: int | str | None = None) ->
     """Read the `column` with this name or number (from 1), or else the only one of values."""
     table = Table(path)
     _refuse_totals(table)
+    if table.width == 1 and table.header and table.layout.separator != PARQUET:
+        _refuse_doubtful_start(table, is_named=column == table.name(0))
     notes = []
     if table.layout.title_lines:
         notes.append(f"skipped {table.layout.title_lines} line(s) above the table")
@@ -80,6 +88,21 @@ def _refuse_totals(table: Table) -> None:
             cells = table.select(f"c{column}") == cell
             if cells.sum() == 1:
                 table.refuse(cells, column, "marks a summary, not a sample; remove that row")
+
+
+def _refuse_doubtful_start(table: Table, is_named: bool) -> None:
+    """A lone column has no neighbours to show whether its first line is a name."""
+    if is_named:
+        return
+    way_out = f"If {table.label(0)} is the column's name, give it as --column"
+    if _SAMPLE_WITH_WORDS.fullmatch(table.name(0)):
+        raise InputError(
+            f"{table.path}, line {table.layout.title_lines + 1}: {table.label(0)} may be a sample "
+            f"or a name. Write a sample as a bare number. {way_out}"
+        )
+    if not table.row(0)[0]:
+        complaint = "may be a missing sample or a blank row under a title. Write NA or remove it"
+        table.refuse(np.arange(len(table)) == 0, 0, f"{complaint}. {way_out}")
 
 
 def _only_column(table: Table, numeric: list[int], times: Times | None, notes: list[str]) -> int:

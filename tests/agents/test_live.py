@@ -1,0 +1,92 @@
+import copy
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+import driftrl
+
+
+def changes_seen(means, seed):
+    agent = driftrl.make_agent(n_states=1, n_actions=1)
+    for reward in (np.random.default_rng(seed).random(len(means)) < means).astype(float).tolist():
+        agent.observe(0, 0, reward, 0)
+    return agent.inspect().changes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_both_changes_are_reported(seed):
+    first, second = changes_seen(np.repeat([0.2, 0.8, 0.2], 600), seed)
+    assert 600 <= first < 700
+    assert 1200 <= second < 1300
+
+
+def test_false_alarms_stay_within_the_stated_level():
+    means = np.linspace(0.1, 0.9, 100)
+    assert sum(bool(changes_seen(np.full(1800, m), seed)) for seed, m in enumerate(means)) <= 5
+
+
+def test_the_starting_policy_is_followed_until_it_is_beaten():
+    agent = driftrl.make_agent(n_states=1, action_names=["a", "b", "c"], policy=["b"])
+    assert agent.act(0, explore=False) == "b"
+    actions = []
+    for _ in range(2000):
+        actions.append(agent.act(0))
+        agent.observe(0, actions[-1], {"a": 0.1, "b": 0.5, "c": 0.9}[actions[-1]], 0)
+    assert actions[:5] == ["b"] * 5
+    assert agent.act(0, explore=False) == "c"
+    assert agent.gain == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize("name", ["adaptive", "ucrl2", "q-learning"])
+def test_looking_changes_nothing(name):
+    watched, rng = driftrl.make_agent(name, 3, 2), np.random.default_rng(0)
+    twin, state = copy.copy(watched), 0
+    for _ in range(60):
+        watched.act(state, explore=False)
+        assert str(watched.inspect()).startswith(name)
+        action = watched.act(state)
+        assert twin.act(state) == action
+        step = state, action, rng.random(), (state := int(rng.integers(3)))
+        watched.observe(*step)
+        twin.observe(*step)
+
+
+@pytest.mark.parametrize("name", ["adaptive", "ucrl2"])
+def test_insight_is_in_the_users_units(name):
+    agent = driftrl.make_agent(name, 1, 2, reward_range=(-100, 100))
+    rewards = np.random.default_rng(0).normal(-20, 10, 2500)
+    for reward in rewards:
+        agent.observe(0, 1, reward, 0)
+    seen = agent.inspect()
+    assert seen.gain == pytest.approx(rewards.mean(), abs=0.3)
+    assert seen.reward_error[0, 1] == pytest.approx(10 / 50, rel=0.3)
+    assert np.isnan(seen.reward[0, 0])
+    assert seen.policy.tolist() == [1]
+
+
+def test_a_big_agent_prints_briefly_and_names_stay_text():
+    agent = driftrl.make_agent(state_names=[f"s\x1b{n}" for n in range(500)], n_actions=30)
+    agent.observe(499, 29, 1.0, 0)
+    text = str(agent.inspect())
+    assert len(text.splitlines()) < 140
+    assert r"'s\x1b499'  29 *" in text
+
+
+def test_vetoes():
+    agent = driftrl.make_agent(n_states=1, action_names=["a", "b", "c"])
+    for veto in ({"b"}, {1}, ["b"], [False, True, False], np.int8([0, 1, 0])):
+        assert agent.act(0, veto) == agent.act(0, veto, explore=False) == "b"
+    for veto in ({"a": False, "b": True}, [1], [0, 1, 2], "b", np.array(1), set()):
+        with pytest.raises(driftrl.InputError, match="allowed"):
+            agent.act(0, veto)
+
+
+def test_rewards_may_be_any_number_and_a_rounding_error_out():
+    agent = driftrl.make_agent(n_states=1, n_actions=1, reward_range=(0, 0.3))
+    for reward in (0.3 - 0.1 - 0.2, np.float32(0.3), Decimal("0.1"), False, np.array([0.2])):
+        agent.observe(np.int32(0), 0.0, reward, np.uint8(0))
+    for reward in (10**400, -1e-4, 1j):
+        with pytest.raises(driftrl.InputError, match="reward"):
+            agent.observe(0, 0, reward, 0)
+    assert agent.steps == 5

@@ -1,0 +1,49 @@
+import json
+from pathlib import Path
+
+import pytest
+
+LOG = "state,action,reward,next_state\n" + "up,run,5,down\ndown,fix,-3,up\n" * 20
+
+
+@pytest.fixture(autouse=True)
+def _log(tmp_path):
+    (tmp_path / "log.csv").write_text(LOG)
+
+
+def test_what_was_inferred_is_said(driftrl):
+    out = driftrl("fit log.csv --out a.npz").out
+    for words in ("2 states (up, down)", "--actions", "from -3 to 5", "--reward-range"):
+        assert words in out
+    assert "gain: 1 a step" in driftrl("inspect a.npz").out
+    assert "Replaced" in driftrl("fit log.csv --resume a.npz --out a.npz").out
+    assert json.loads(driftrl("inspect a.npz --json").out)["steps"] == 80
+
+
+def test_what_is_stated_is_kept(driftrl):
+    done = driftrl("fit log.csv --out a --states new,down,up --actions 2 --reward-range -10 10")
+    assert "Inferred" not in done.out
+    seen = json.loads(driftrl("inspect a --json").out)
+    assert seen["state_names"] == ["new", "down", "up"]
+    assert seen["reward"] == [[None, None], [None, pytest.approx(-3)], [pytest.approx(5), None]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--out ./log.csv", "the log itself"),
+        ("--out link", "the log itself"),
+        ("--out notes.txt", "not an agent file"),
+        ("--out a --states 5", "name them all"),
+        ("--out a --states up,dawn", "line 3, column 'state': unknown state 'down'"),
+        ("--out a --reward-range 0 5", "line 3, column 'reward'"),
+    ],
+)
+def test_a_mistake_changes_no_file(driftrl, options, message):
+    Path("notes.txt").write_text("keep")
+    Path("link").symlink_to("log.csv")
+    done = driftrl(f"fit log.csv {options}")
+    assert done.status == 2
+    assert message in done.err
+    found = {path.name: path.read_text() for path in Path().iterdir()}
+    assert found == {"log.csv": LOG, "link": LOG, "notes.txt": "keep"}
