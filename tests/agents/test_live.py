@@ -17,9 +17,6 @@ def after_watching(means, seed):
 UP_AND_DOWN = np.repeat([0.2, 0.8, 0.2], 600)
 
 
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="adaptive follows most such changes with no alarm"
-)
 def test_both_changes_are_reported():
     runs = [after_watching(UP_AND_DOWN, seed).changes for seed in range(20)]
     timely = [{step // 600 for step in run if step % 600 < 150} for run in runs]

@@ -139,6 +139,7 @@ class Model(NamedTuple):
 
     def doubt(self, pair: int, tuning: Tuning) -> None:
         """Discount what is known of one pair, as after a switch."""
+        self.pace.report_change(self.totals[0]["now"])
         covariance = self.pairs[pair]["covariance"]
         for channel in range(2):
             for row in range(3):

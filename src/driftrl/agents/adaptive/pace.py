@@ -3,7 +3,7 @@
 Filters race on their one-step prediction errors, pooled over all pairs, once for rewards and once
 for transitions. No score falls more than a fixed amount behind the leader's, so a long calm does
 not slow the next change of lead. Beside the race, each filter that is far quicker than the usual
-leader keeps a CUSUM of its evidence against the leader. One that crosses its threshold signals a
+leader keeps a CUSUM of its evidence against it. One that crosses its threshold signals a
 switch, and every plain filter's knowledge is discounted.
 """
 
@@ -18,8 +18,10 @@ from driftrl.jit.compile import part
 
 REWARDS, TRANSITIONS = 0, 1
 SWITCHES_KEPT = 256
+# Alarms this few steps apart are reported as one change.
+_SAME_CHANGE = 100
 _FRESH_GAIN = 0.5
-_GAIN_SMOOTHING, _USUAL_SMOOTHING = 0.05, 0.01
+_GAIN_SMOOTHING = 0.05
 _FRESH_HEARING = -1.0
 
 
@@ -36,7 +38,7 @@ class Pace(NamedTuple):
             2,
             leader=np.int64,
             noise=np.float64,
-            usual_gain=np.float64,
+            usual=np.int64,
             score=per_filter,
             suspicion=per_filter,
             handicap=per_filter,
@@ -44,7 +46,7 @@ class Pace(NamedTuple):
             reverted=per_filter,
             squared_error=per_filter,
         )
-        races["mean_gain"] = races["usual_gain"] = _FRESH_GAIN
+        races["mean_gain"] = _FRESH_GAIN
         races["handicap"] = 1e9 * barred
         switches = records(1, count=np.int64, latest=np.int64, ring=(np.int64, SWITCHES_KEPT))
         switches["latest"] = -1
@@ -63,16 +65,19 @@ class Pace(NamedTuple):
         race, cap = self.races[channel], tuning.step_evidence_cap
         score, suspicion, mean_gain = race["score"], race["suspicion"], race["mean_gain"]
         error = race["squared_error"]
-        race["usual_gain"] += _USUAL_SMOOTHING * (mean_gain[race["leader"]] - race["usual_gain"])
-        leader_error, quick = error[race["leader"]], tuning.alarm_ratio * race["usual_gain"]
-        ahead = alarms = 0
+        leader_error, usual_error = error[race["leader"]], error[race["usual"]]
+        quick = tuning.alarm_ratio * mean_gain[race["usual"]]
+        ahead = suspects = alarms = 0
         for index in range(N_FILTERS):
             evidence = max(-cap, min(cap, (leader_error - error[index]) * weight))
             evidence -= race["handicap"][index]
             score[index] = max(score[index] + evidence, -tuning.evidence_cap)
             gain = gains[index] + context_gain * CONTEXTUAL[index]
             mean_gain[index] += _GAIN_SMOOTHING * (gain - mean_gain[index])
+            evidence = max(-cap, min(cap, (usual_error - error[index]) * weight))
+            evidence -= race["handicap"][index]
             suspicion[index] = max(0.0, suspicion[index] + evidence) * (mean_gain[index] > quick)
+            suspects += suspicion[index] > tuning.open_case
             ahead += score[index] > 0
             alarms += suspicion[index] > tuning.alarm_threshold
         if ahead:
@@ -81,13 +86,25 @@ class Pace(NamedTuple):
             top = score[race["leader"]]
             for index in range(N_FILTERS):
                 score[index] = max(score[index] - top, -tuning.evidence_cap)
+        # While a case is being built, a change of lead must not change who it is against.
+        if not suspects:
+            race["usual"] = race["leader"]
         return alarms > 0
 
+    def report_change(self, now: int) -> None:
+        log = self.switches[0]
+        if (
+            log["count"] == 0
+            or now - log["ring"][(log["count"] - 1) % SWITCHES_KEPT] > _SAME_CHANGE
+        ):
+            log["ring"][log["count"] % SWITCHES_KEPT] = now
+            log["count"] += 1
+
     def declare_switch(self, channel: int, now: int) -> None:
-        log, score = self.switches[0], self.races[channel]["score"]
-        log["ring"][log["count"] % SWITCHES_KEPT] = log["latest"] = now
-        log["count"] += 1
+        self.report_change(now)
+        self.switches[0]["latest"], score = now, self.races[channel]["score"]
         # Once discounted, the slow filters may well be the best again.
         for index in range(N_FILTERS):
             score[index] = max(score[index], _FRESH_HEARING)
-        self.races[REWARDS]["usual_gain"] = self.races[TRANSITIONS]["usual_gain"] = _FRESH_GAIN
+            for either in range(2):
+                self.races[either]["mean_gain"][index] = _FRESH_GAIN

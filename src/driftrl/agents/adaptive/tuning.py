@@ -10,8 +10,9 @@ class Tuning(NamedTuple):
     # The race between filters, in nats.
     evidence_cap: float = 16.0  # no filter falls further behind the leader
     step_evidence_cap: float = 2.2
-    alarm_threshold: float = 12.0
-    alarm_ratio: float = 4.5  # a filter with this many times the usual gain can signal a switch
+    alarm_threshold: float = 11.0
+    open_case: float = 1.0
+    alarm_ratio: float = 3.5  # a filter with this many times the usual gain can signal a switch
     jump_variance: float = 2.0  # what a switch adds to each mean's variance, in units of noise
 
     # Each pair's own test, in standard deviations of its surprise.
