@@ -1,13 +1,16 @@
 """The public interface, reached as ``driftrl.NAME``. All else may change between releases."""
 
+from driftrl import parts
 from driftrl.agents import bounds
 from driftrl.agents.agent import Agent, load_agent
 from driftrl.agents.binning import Bins
 from driftrl.agents.conformance import check_agent
 from driftrl.agents.factory import make_agent
 from driftrl.agents.fitting import fit
+from driftrl.agents.registry import pairing
 from driftrl.core.errors import ConvergenceError, InputError
 from driftrl.envs.environment import Environment
+from driftrl.envs.functional import env_from_function, env_from_trace
 from driftrl.envs.registry import make_env
 from driftrl.evaluation.compare import compare
 from driftrl.evaluation.results import Results
@@ -29,10 +32,14 @@ __all__ = [
     "check_agent",
     "compare",
     "diameter",
+    "env_from_function",
+    "env_from_trace",
     "fit",
     "load_agent",
     "make_agent",
     "make_env",
+    "pairing",
+    "parts",
     "read_trace",
     "solve",
 ]

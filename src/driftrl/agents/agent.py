@@ -93,7 +93,7 @@ class Agent:
             )
         if not (type(reward) is float and self.reward_range[0] <= reward <= self.reward_range[1]):
             reward = checked_reward(reward, self.reward_range)
-        scaled = to_unit(reward, self.reward_range)
+        scaled = to_unit(reward, self._learner_range)
         with self._lock:
             while not self._observe(self._learner, state, action, scaled, next_state):
                 self._learner = with_room(self._learner)
@@ -105,7 +105,7 @@ class Agent:
         steps = whole_number("steps", steps, 0, MAX_HORIZON)
         if steps:
             with self._lock:
-                kernels.advance(self._learner, steps)
+                self._advance(steps)
                 self.steps += steps
 
     @property
@@ -181,6 +181,14 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.n_states} states, {self.n_actions} actions)"
+
+    def _advance(self, steps: int) -> None:
+        kernels.advance(self._learner, steps)
+
+    @cached_property
+    def _learner_range(self) -> tuple[float, float]:
+        """The rewards that the learner sees as 0 and 1."""
+        return self.reward_range
 
     @cached_property
     def _act(self) -> Any:

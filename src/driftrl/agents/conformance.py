@@ -14,8 +14,9 @@ import numpy as np
 
 from driftrl.agents.agent import Agent, load_agent
 from driftrl.agents.factory import Described, make_agent
+from driftrl.agents.recipes.custom import parameters_of
 from driftrl.core.arrays import Bools
-from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.errors import UnsupportedError, unknown_name
 
 _STEPS = 300
 _SHAPE = (12, 4)
@@ -33,7 +34,8 @@ def check_agent(
     env
         For agents that must be told something. It also sets the sizes.
     skip
-        Names of checks to leave out.
+        Names of checks to leave out. A plain Python class is not asked to save itself, nor to
+        take a veto unless its ``act`` has ``allowed`` and ``explore``.
     """
     for name in skip:
         if name not in _CHECKS:
@@ -45,6 +47,8 @@ def check_agent(
         try:
             if name not in skip:
                 check(bench)
+        except UnsupportedError:
+            continue
         except Exception as error:
             failures[name] = error
     if failures:
@@ -74,10 +78,10 @@ class _Bench:
         if isinstance(self._subject, type) or not callable(self._subject):
             subject: Any = self._subject
             return make_agent(subject, **settings)
+        if not parameters_of(self._subject)[1]:
+            return make_agent(self._subject, **settings)
         made = self._subject(**settings)
-        if not isinstance(made, Agent):
-            raise InputError(f"the function must return an Agent, not a {type(made).__name__}")
-        return made
+        return made if isinstance(made, Agent) else make_agent(self._subject, **settings)
 
     def twins(self) -> tuple[Agent, Agent]:
         first, second = self.make(), self.make()

@@ -6,7 +6,9 @@ from typing import Any, Protocol
 from numpy.typing import ArrayLike
 
 from driftrl.agents.agent import Agent
-from driftrl.agents.registry import recipe_for
+from driftrl.agents.learners.python import PythonLearner
+from driftrl.agents.python_agent import PythonAgent
+from driftrl.agents.registry import AgentLike, name_of, recipe_for
 from driftrl.agents.task import Informant, Task
 from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError
@@ -27,7 +29,7 @@ class Described(Protocol):
 
 
 def make_agent(
-    name: str = "adaptive",
+    name: AgentLike = "adaptive",
     n_states: int | None = None,
     n_actions: int | None = None,
     *,
@@ -39,7 +41,7 @@ def make_agent(
     env: Described | None = None,
     **parameters: Any,
 ) -> Agent:
-    """A live agent, by ``name`` or ``name:key=value,...``.
+    """A live agent, by ``name`` or ``name:key=value,...``, or from a class of your own.
 
     Parameters
     ----------
@@ -80,7 +82,7 @@ def make_agent(
     check_sizes(n_states, n_actions)
     state_names = check_names("state", state_names, n_states)
     task = Task(
-        name,
+        name_of(name),
         check_allowed(allowed, n_states, n_actions, state_names),
         check_reward_range((0, 1) if reward_range is None else reward_range),
         seed,
@@ -89,8 +91,15 @@ def make_agent(
         check_names("action", action_names, n_actions),
     )
     learner = recipe.build(task)
-    return Agent(
-        name, task.states, task.actions, task.allowed, task.reward_range, task.told, learner
+    kind = PythonAgent if isinstance(learner, PythonLearner) else Agent
+    return kind(
+        task.agent_name,
+        task.states,
+        task.actions,
+        task.allowed,
+        task.reward_range,
+        task.told,
+        learner,
     )
 
 

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 def list_names() -> None:
     """Show the agents and environments, with their parameters."""
+    from driftrl.agents.recipes.beliefs import BELIEFS
+    from driftrl.agents.recipes.memories import MEMORIES
     from driftrl.agents.registry import RECIPES
     from driftrl.envs.applied.base import TraceDriven
     from driftrl.envs.registry import FAMILIES
@@ -17,6 +19,10 @@ def list_names() -> None:
     print_lines(["Agents"])
     for name, recipe in RECIPES.items():
         _print_entry(name, recipe, [f"must be told: {recipe.needs}"])
+    for title, parts in (("Memories", MEMORIES), ("Beliefs", BELIEFS)):
+        print_lines(["", f"{title}, for an agent written memory+belief"])
+        for name, part in parts.items():
+            _print_entry(name, part, [f"must be told: {part.needs}"] * (part.needs != "nothing"))
     print_lines(["", "Environments"])
     for name, family in FAMILIES.items():
         details = []

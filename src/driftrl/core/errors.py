@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A mistake in what the user supplied. The message names the cause."""
 
 
+class UnsupportedError(InputError):
+    """A user's own agent was asked for something optional that it does not offer."""
+
+
 class ConvergenceError(RuntimeError):
     """A solver could not certify its answer, so it gives none."""
 

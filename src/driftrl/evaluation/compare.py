@@ -1,9 +1,10 @@
 """Several agents on the same paths."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from driftrl.agents.recipes.recipe import Recipe
-from driftrl.agents.registry import recipe_for
+from driftrl.agents.registry import AgentLike, Paired, name_of, recipe_for
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_SEEDS, whole_number
 from driftrl.core.seeds import check_seed
@@ -14,13 +15,15 @@ from driftrl.evaluation.run import Run
 from driftrl.evaluation.threads import checked_workers, in_threads
 from driftrl.evaluation.trial import Trials
 
+Agents = AgentLike | Iterable[AgentLike] | Mapping[str, AgentLike]
+
 DEFAULT_AGENTS = ("adaptive", "vb-ucrl", "sw-ucrl", "var-ucrl", "ucrl2", "q-learning")
 CALIBRATED_VB_UCRL = "vb-ucrl:variation=3,widening=zero,confidence_scale=0.002"
 
 
 def compare(
     env: EnvironmentLike | None = None,
-    agents: str | Iterable[str] | None = None,
+    agents: Agents | None = None,
     *,
     horizon: int | None = None,
     seeds: int | Iterable[int] = 10,
@@ -36,6 +39,8 @@ def compare(
     ----------
     env
         An environment, its specification, a model file or one MDP.
+    agents
+        Specifications, classes of your own, or a dictionary that gives each a label.
     horizon
         By default 100,000, or the length of a trace or schedule.
     seeds
@@ -64,7 +69,10 @@ def compare(
 
         return trials.run(recipes, seed, tick)
 
-    by_seed = dict(in_threads(run_seed, listed, checked_workers(workers)))
+    # Python agents would only fight over the interpreter lock.
+    threads = checked_workers(workers)
+    threads = threads if all(recipe.is_compiled for recipe in recipes.values()) else 1
+    by_seed = dict(in_threads(run_seed, listed, threads))
     return Results((run for seed in listed for run in by_seed[seed]), environment.notes)
 
 
@@ -73,13 +81,20 @@ def default_agents(env: Environment, with_calibrated: bool) -> list[str]:
     return [*DEFAULT_AGENTS, *calibrated, *(["rule"] if env.rule else [])]
 
 
-def recipes_for(agents: str | Iterable[str]) -> dict[str, Recipe]:
+def recipes_for(agents: Agents) -> dict[str, Recipe]:
     recipes: dict[str, Recipe] = {}
-    for spec in [agents] if isinstance(agents, str) else agents:
-        recipe = recipe_for(spec)
-        if spec in recipes:
-            raise InputError(f"the agent {spec!r} is listed twice")
-        recipes[spec] = recipe
+    is_one = isinstance(agents, str | Paired) or not isinstance(agents, Iterable)
+    listed: Any = [agents] if is_one else agents
+    labelled = (
+        listed.items()
+        if isinstance(listed, Mapping)
+        else ((name_of(each), each) for each in listed)
+    )
+    for name, agent in labelled:
+        recipe = recipe_for(agent)
+        if name in recipes:
+            raise InputError(f"the agent {name!r} is listed twice")
+        recipes[name] = recipe
     if not recipes:
         raise InputError("there are no agents to compare")
     return recipes

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftrl.agents.learner import Learner, to_unit, with_room
+from driftrl.agents.learners.python import PythonLearner
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.envs.sampling import Sampler
 from driftrl.envs.tables import Block
@@ -65,6 +66,29 @@ class Player:
                 self.learner = with_room(self.learner)
 
 
+class PythonPlayer(Player):
+    """Steps a user's Python agent through the same draws and the same ledger."""
+
+    def play(self, block: Block, between_calls: Callable[[], None]) -> None:
+        learner: Any = self.learner
+        fixed, n_actions = (self._sampler, self.ledger, block), self._allowed.shape[1]
+        state, step = int(self.ledger.totals[0]["state"]), _step.bind(*fixed, 0, 0, 0, 0)
+        began = time.thread_time()
+        for offset in range(len(block.table_of_step)):
+            if offset % 16 == 0:
+                between_calls()
+            action = learner.act(state, self._allowed[state])
+            reward, next_state = step(*fixed, offset, state, action, n_actions)
+            learner.agent.observe(state, action, reward, next_state)
+            state = next_state
+        self.seconds += time.thread_time() - began
+
+
+def player_for(learner: Learner, allowed: Bools, sampler: Sampler, ledger: Ledger) -> Player:
+    kind = PythonPlayer if isinstance(learner, PythonLearner) else Player
+    return kind(learner, allowed, sampler, ledger)
+
+
 @kernel
 def _simulate(
     learner: Learner,
@@ -114,3 +138,6 @@ def take_step(
         entry["state"], entry["action"] = state, action
         entry["reward"], entry["next_state"] = reward, next_state
     return reward, next_state
+
+
+_step = kernel(take_step)

@@ -13,7 +13,7 @@ from driftrl.core.limits import MAX_ENTRIES, MAX_ORACLE_WORK, check_limit
 from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
 from driftrl.envs.sampling import Sampler
-from driftrl.evaluation.loop import Ledger, Player
+from driftrl.evaluation.loop import Ledger, Player, player_for
 from driftrl.evaluation.oracle import Oracle, total_gain
 from driftrl.evaluation.run import Run, Yardsticks
 
@@ -53,7 +53,7 @@ class Trials:
         allowed, sampler = np.array(env.allowed), Sampler.new(env, seed)
         tasks = [Task(name, allowed, env.reward_range, seed, informant) for name in recipes]
         players = [
-            Player(
+            player_for(
                 recipe.build(task),
                 allowed,
                 sampler,

@@ -50,6 +50,10 @@ def part_name(cls: type) -> str:
     return cls.__name__ if _is_ours(cls) else f"{cls.__module__}.{cls.__qualname__}"
 
 
+def is_part(cls: Any) -> bool:
+    return isinstance(cls, type) and issubclass(cls, tuple) and part_name(cls) in PARTS
+
+
 def _is_ours(code: Any) -> bool:
     return code.__module__.startswith("driftrl.")
 

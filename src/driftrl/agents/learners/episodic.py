@@ -1,7 +1,8 @@
 """The UCRL family: plan, follow the plan until some pair's count doubles, plan again.
 
 Before acting in s, the episode ends if ν(s, π(s)) ≥ max(1, N(s, π(s))), where N is the memory's
-count at the episode's start and ν counts visits since. It also ends when the memory says so.
+count at the episode's start and ν counts visits since. It also ends when the memory says so,
+and at each multiple of `cut_every`.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from driftrl.agents.estimates import Estimates
 from driftrl.agents.learners.choice import best_allowed
 from driftrl.agents.memory.contract import Memory
 from driftrl.agents.memory.counts import Counts
+from driftrl.agents.memory.schedules import NEVER
 from driftrl.agents.planning.evi import FORBIDDEN, Planner, plan
 from driftrl.agents.task import Task
 from driftrl.core.arrays import Bools, Floats, Records, records
@@ -29,6 +31,7 @@ class Episode(NamedTuple):
     visits_left: Floats
     status: Records
     extra_visits: float
+    cut_every: int
 
 
 @part
@@ -41,13 +44,21 @@ class Episodic(NamedTuple):
 
     @staticmethod
     def new(
-        task: Task, memory: Memory, belief: Belief, planner: Planner, extra_visits: float = 0.0
+        task: Task,
+        memory: Memory,
+        belief: Belief,
+        planner: Planner,
+        extra_visits: float = 0.0,
+        cut_every: int | None = None,
     ) -> "Episodic":
         episode = Episode(
             records(task.n_states, action=np.int32, all_tied=np.int32),
             np.zeros(task.n_pairs),
-            records(1, is_running=np.bool_, steps=np.int64, tied_steps=np.int64),
+            records(
+                1, is_running=np.bool_, steps=np.int64, tied_steps=np.int64, since_cut=np.int64
+            ),
             extra_visits,
+            cut_every or NEVER,
         )
         return Episodic(memory, belief, planner, episode, task.new_random())
 
@@ -72,10 +83,15 @@ class Episodic(NamedTuple):
         overdrawn = episode.visits_left[unsigned(pair)] <= -1
         if self.memory.record(pair, reward, next_state) or overdrawn:
             status["is_running"] = False
+        status["since_cut"] += 1
+        if status["since_cut"] == episode.cut_every:
+            status["since_cut"], status["is_running"] = 0, False
 
     def advance(self, steps: int) -> None:
         self.memory.advance(steps)
-        self.episode.status[0]["is_running"] = False
+        status = self.episode.status[0]
+        status["since_cut"] = (status["since_cut"] + steps) % self.episode.cut_every
+        status["is_running"] = False
 
     def is_full(self) -> bool:
         return self.memory.counts.is_full()

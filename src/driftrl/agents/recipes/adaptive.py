@@ -73,3 +73,6 @@ class AdaptiveRecipe(Recipe):
             state = task.states.label(int(is_allowed.argmin()))
             raise InputError(f"policy takes a forbidden action in state {state!r}")
         return task.ask("policy", policy)
+
+
+RECIPES = {"adaptive": AdaptiveRecipe}

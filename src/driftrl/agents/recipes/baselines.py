@@ -63,3 +63,11 @@ class Rule(Recipe):
         # Under a veto, the nearest setting is the natural second choice.
         distance = np.abs(np.arange(task.n_actions) - policy[:, None])
         return Fixed(-distance.astype(np.float64), task.new_random())
+
+
+RECIPES = {
+    "q-learning": QLearning,
+    "uniform": Uniform,
+    "hindsight-fixed": HindsightFixed,
+    "rule": Rule,
+}

@@ -17,8 +17,28 @@ Count = Annotated[int, Field(ge=0, le=MAX_HORIZON)]
 Alpha = Annotated[float, Field(gt=0, le=1)]
 
 
-class Recipe(Settings):
+class Ingredient(Settings):
+    """Parameters that build something for a task: a memory, a belief or a whole learner."""
+
     needs: ClassVar[str] = "nothing"  # what it must be told, for listings
+
+    @abstractmethod
+    def build(self, task: Task) -> Any: ...
+
+    def told(self, task: Task, name: str, *details: Any, way_out: str = "") -> Any:
+        """The parameter `name`, which the environment fills in if the user did not."""
+        return task.ask(name, getattr(self, name), *details, way_out=way_out)
+
+
+class Confidence(Ingredient):
+    delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    confidence_scale: PositiveFloat = 1.0
+
+
+class Recipe(Ingredient):
+    @property
+    def is_compiled(self) -> bool:
+        return True
 
     @abstractmethod
     def build(self, task: Task) -> Learner: ...
@@ -27,14 +47,9 @@ class Recipe(Settings):
         """What a reader of this learner's results should know, after it has run."""
         return []
 
-    def told(self, task: Task, name: str, *details: Any, way_out: str = "") -> Any:
-        """The parameter `name`, which the environment fills in if the user did not."""
-        return task.ask(name, getattr(self, name), *details, way_out=way_out)
 
-
-class Optimistic(Recipe):
-    delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
-    confidence_scale: PositiveFloat = 1.0
+class Plans(Recipe):
+    """A recipe for an `Episodic` learner."""
 
     def why_blind(self, learner: Any, task: Task) -> str:
         return "its confidence sets are still too wide at this horizon"
@@ -54,3 +69,7 @@ class Optimistic(Recipe):
                 f"of {MAX_SWEEPS:,} sweeps"
             )
         return found
+
+
+class Optimistic(Confidence, Plans):
+    """A published agent with confidence sets."""

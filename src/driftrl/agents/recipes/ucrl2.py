@@ -98,3 +98,11 @@ class Ucrl2b(Optimistic):
         planner = Planner.new(task, self.alpha, accuracy_power=1.0)
         extra_visits = float(self.episode_rule == "printed")
         return Episodic.new(task, self.memory(task), belief, planner, extra_visits)
+
+
+RECIPES = {
+    "ucrl2": Ucrl2,
+    "ucrl2-restarts": Ucrl2Restarts,
+    "sw-ucrl": SlidingWindowUcrl,
+    "ucrl2b": Ucrl2b,
+}

@@ -106,3 +106,6 @@ class VariationAwareUcrl(VariationAware):
         belief = Hoeffding.of_variation_aware_ucrl(task, self.delta, self.confidence_scale)
         planner = Planner.new(task, alpha=1.0, accuracy_power=0.5)
         return Episodic.new(task, self.memory(task), belief, planner)
+
+
+RECIPES = {"vb-ucrl": VbUcrl, "var-ucrl": VariationAwareUcrl}

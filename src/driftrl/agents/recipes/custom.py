@@ -1,0 +1,136 @@
+"""Users' own agents and parts: a class or function, called with whatever its signature names."""
+
+import importlib
+import inspect
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+from driftrl.agents.learners.python import PythonLearner
+from driftrl.agents.recipes.recipe import Ingredient, Recipe
+from driftrl.agents.task import Task
+from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.seeds import Stream, stream_key
+from driftrl.jit.compile import is_part
+
+_GIVEN = ("n_states", "n_actions", "seed", "reward_range", "allowed")
+_TOLD = ("horizon", "changes", "variation_r", "variation_p", "diameter", "period")
+
+
+class Custom(Ingredient):
+    """A part with a static method ``new`` is made by that."""
+
+    source: Callable[..., Any]
+    values: dict[str, Any]
+
+    @classmethod
+    def of(cls, source: Callable[..., Any], values: Mapping[str, Any]) -> Self:
+        named, takes_any = parameters_of(source)
+        for key in values:
+            if key in (*_GIVEN, "task") or (key not in named and not takes_any):
+                own = [name for name in named if name not in (*_GIVEN, "task")]
+                raise unknown_name(f"{label_of(source)} parameter", key, own)
+        for key, parameter in named.items():
+            if parameter.default is parameter.empty and key not in (
+                "task",
+                *_GIVEN,
+                *_TOLD,
+                *values,
+            ):
+                raise InputError(
+                    f"{label_of(source)} needs a value for {key}. Only {', '.join(_GIVEN + _TOLD)} "
+                    "are supplied by name"
+                )
+        return cls(
+            source=source,
+            values={key: _typed(text, named.get(key)) for key, text in values.items()},
+        )
+
+    def build(self, task: Task) -> Any:
+        named, takes_any = parameters_of(self.source)
+        # Small enough for any seeding function, and apart from the environment's streams.
+        seed = int(stream_key(task.seed, Stream.AGENT)) % 2**32
+        given = (task.n_states, task.n_actions, seed, task.reward_range, task.allowed.copy())
+        arguments = {
+            key: value
+            for key, value in zip(_GIVEN, given, strict=True)
+            if takes_any or key in named
+        }
+        arguments |= self.values | ({"task": task} if "task" in named else {})
+        for key in named.keys() & _TOLD:
+            # A default is the agent's own choice, so only a required parameter is filled in.
+            if key in arguments or named[key].default is named[key].empty:
+                arguments[key] = task.ask(key, arguments.get(key))
+        return _maker(self.source)(**arguments)
+
+
+class CustomAgent(Custom, Recipe):
+    """A user's agent: compiled if it is a part, and run step by step from Python otherwise."""
+
+    @property
+    def is_compiled(self) -> bool:
+        return is_part(self.source)
+
+    def build(self, task: Task) -> Any:
+        made = super().build(task)
+        return made if is_part(type(made)) else PythonLearner(made, task.agent_name)
+
+
+def import_object(path: str) -> Callable[..., Any]:
+    """The class or function at ``module:name``. The current folder is searched last."""
+    module_name, _, name = path.partition(":")
+    module_name = module_name.removesuffix(".py")
+    if not all(word.isidentifier() for word in (*module_name.split("."), name)):
+        raise InputError(f"{path!r} is neither an agent's name nor module:Class")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"{path}: {error}") from None
+    if not callable(getattr(module, name, None)):
+        raise unknown_name(
+            f"class in {module_name}", name, (each for each in vars(module) if each[0].isupper())
+        )
+    return getattr(module, name)
+
+
+def label_of(source: Any) -> str:
+    return getattr(source, "__name__", None) or label_of(getattr(source, "func", type(source)))
+
+
+def parameters_of(source: Callable[..., Any]) -> tuple[dict[str, inspect.Parameter], bool]:
+    """Its named parameters, and whether it also takes any keyword."""
+    listed = inspect.signature(_maker(source)).parameters.values()
+    named = {
+        each.name: each
+        for each in listed
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    }
+    return named, any(each.kind == each.VAR_KEYWORD for each in listed)
+
+
+def _maker(source: Callable[..., Any]) -> Callable[..., Any]:
+    return getattr(source, "new", source) if is_part(source) else source
+
+
+def _typed(value: Any, parameter: inspect.Parameter | None) -> Any:
+    """Text from a specification becomes a number or a boolean, unless the parameter wants text."""
+    if not isinstance(value, str):
+        return value
+    wanted = () if parameter is None else (parameter.annotation, type(parameter.default))
+    if str in wanted or "str" in wanted:
+        return value
+    for read in (int, float, lambda text: json.loads(text.lower())):
+        try:
+            return read(value)
+        except ValueError:
+            continue
+    if parameter is not None and {int, float, bool} & {
+        each for each in wanted if isinstance(each, type)
+    }:
+        raise InputError(f"{parameter.name}={value}: expected a number or true or false")
+    return value

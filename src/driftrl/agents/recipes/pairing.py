@@ -1,0 +1,76 @@
+"""Any memory with any belief, written ``memory+belief:key=value,...``."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Self
+
+from driftrl.agents.learners.episodic import Episodic
+from driftrl.agents.planning.evi import Planner
+from driftrl.agents.recipes.beliefs import BELIEFS
+from driftrl.agents.recipes.custom import Custom, import_object, parameters_of
+from driftrl.agents.recipes.memories import MEMORIES
+from driftrl.agents.recipes.recipe import Ingredient, Plans, Steps
+from driftrl.agents.task import Task
+from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.settings import look_up
+from driftrl.jit.compile import is_part
+
+PartLike = str | Callable[..., Any]
+
+# For a belief that does not say: an aperiodic planner, to UCRL2's accuracy.
+_SAFE_PLANNING = 0.9, 0.5
+_CONTRACTS = {
+    "memory": ("counts", "record", "advance", "outlook"),
+    "belief": ("prepare", "next_value"),
+}
+
+
+class Pairing(Plans):
+    memory: Ingredient
+    belief: Ingredient
+    replan_every: Steps | None = None
+
+    @classmethod
+    def of(cls, label: str, memory: PartLike, belief: PartLike, values: Mapping[str, Any]) -> Self:
+        """Each value goes to whichever part has a parameter of that name."""
+        sources = {
+            "memory": _find("memory", memory, MEMORIES),
+            "belief": _find("belief", belief, BELIEFS),
+        }
+        known, chosen = ["replan_every"], {}
+        for kind, source in sources.items():
+            known += (names := list(_parameter_names(source)))
+            own = {key: value for key, value in values.items() if key in names}
+            chosen[kind] = (
+                source.checked(label, own) if _is_built_in(source) else Custom.of(source, own)
+            )
+        for key in values.keys() - known:
+            raise unknown_name(f"{label} parameter", key, known)
+        return cls.checked(label, chosen | {"replan_every": values.get("replan_every")})
+
+    def build(self, task: Task) -> Episodic:
+        parts = {"memory": self.memory.build(task), "belief": self.belief.build(task)}
+        for kind, made in parts.items():
+            missing = [name for name in _CONTRACTS[kind] if not hasattr(made, name)]
+            if missing or not is_part(type(made)):
+                raise InputError(
+                    f"{type(made).__name__} is no {kind}: that is a NamedTuple marked @part, "
+                    f"with {', '.join(_CONTRACTS[kind])}"
+                )
+        planner = Planner.new(task, *getattr(self.belief, "alpha_and_accuracy", _SAFE_PLANNING))
+        return Episodic.new(
+            task, parts["memory"], parts["belief"], planner, cut_every=self.replan_every
+        )
+
+
+def _find(kind: str, part: PartLike, built_in: Mapping[str, Any]) -> Any:
+    if not isinstance(part, str):
+        return part
+    return import_object(part) if ":" in part else look_up(kind, part.strip(), built_in)
+
+
+def _is_built_in(source: Any) -> bool:
+    return isinstance(source, type) and issubclass(source, Ingredient)
+
+
+def _parameter_names(source: Any) -> Collection[str]:
+    return source.model_fields if _is_built_in(source) else parameters_of(source)[0]
