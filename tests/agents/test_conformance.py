@@ -13,7 +13,7 @@ def test_every_agent_conforms(name):
         driftrl.make_agent(name, 2, 2)
         told = {}
     except driftrl.InputError:
-        family = "cell-sleep" if name == "rule" else "periodic:period=20"
+        family = "cell-sleep" if name == "rule" else "periodic:period=4"
         told = {"env": driftrl.make_env(family), "horizon": 1000}
     driftrl.check_agent(name, **told)
 

@@ -27,7 +27,9 @@ def switching_with_forbidden_actions():
         driftrl.MDP(rng.dirichlet(np.ones(16), shape), rng.uniform(-2, 5, shape), allowed)
         for _ in range(2)
     ]
-    return driftrl.Environment(models, np.arange(HORIZON) * 2 // HORIZON)
+    env = driftrl.Environment(models, np.arange(HORIZON) * 2 // HORIZON)
+    env.period = 4  # for the agents that must be told one
+    return env
 
 
 @pytest.fixture(scope="module", params=RECIPES)
