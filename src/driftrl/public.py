@@ -18,6 +18,8 @@ from driftrl.io.trace import read_trace
 from driftrl.mdp.diameter import diameter
 from driftrl.mdp.model import MDP
 from driftrl.mdp.solver import Solution, solve
+from driftrl.studies.results import StudyResults, load_results
+from driftrl.studies.runner import run_study
 
 __all__ = [
     "MDP",
@@ -28,6 +30,7 @@ __all__ = [
     "InputError",
     "Results",
     "Solution",
+    "StudyResults",
     "bounds",
     "check_agent",
     "compare",
@@ -36,10 +39,12 @@ __all__ = [
     "env_from_trace",
     "fit",
     "load_agent",
+    "load_results",
     "make_agent",
     "make_env",
     "pairing",
     "parts",
     "read_trace",
+    "run_study",
     "solve",
 ]

@@ -5,9 +5,11 @@ from typing import Annotated
 import typer
 
 from driftrl.cli.compare import compare
+from driftrl.cli.export import export
 from driftrl.cli.fit import fit
 from driftrl.cli.inspect import inspect
 from driftrl.cli.listing import list_names
+from driftrl.cli.run import run
 from driftrl.cli.solve import solve
 
 app = typer.Typer(
@@ -23,6 +25,8 @@ app.command("solve")(solve)
 app.command("fit")(fit)
 app.command("inspect")(inspect)
 app.command("list")(list_names)
+app.command("run")(run)
+app.command("export")(export)
 
 
 def _show_version(wanted: bool) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from driftrl.cli import options
 from driftrl.cli.folder import check_writable
-from driftrl.cli.output import as_json, print_lines, print_table
+from driftrl.cli.output import as_json, print_lines, print_ranking
 
 if TYPE_CHECKING:
     from driftrl.evaluation.results import Results
@@ -69,25 +69,12 @@ def compare(
         if json:
             typer.echo(as_json(results.to_dict()))
         else:
-            _print_ranking(results)
+            print_ranking(results)
     finally:
         if out is not None:
             _save(results, out)
     if out is not None and not json:
         print_lines([f"Wrote {out / RESULTS_FILE} and {out / PLOT_FILE}."])
-
-
-def _print_ranking(results: "Results") -> None:
-    from driftrl.evaluation.summary import headline, ranked_rows
-
-    print_lines([*headline(results), ""])
-    print_table(ranked_rows(results))
-    legend = []
-    if any(agent.score is not None for agent in results):
-        legend.append("Score: 0 is chance, 1 is clairvoyance.")
-    if len(results.yardsticks) > 1:
-        legend.append("± is a 95% interval over seeds.")
-    print_lines(["", *([" ".join(legend)] if legend else []), *results.notes])
 
 
 def _save(results: "Results", folder: Path) -> None:

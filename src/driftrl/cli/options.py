@@ -1,5 +1,6 @@
 """Options that several commands share, and the environment that they describe."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,6 +17,14 @@ Horizon = Annotated[
     ),
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Threads: by default, one a core.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where results are stored.")]
+ResultsFolder = Annotated[Path, typer.Argument(metavar="DIR")]
+StudyName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One of DIR's studies: by default, the latest.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+]
 TraceFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="A measured trace for an applied environment.")
 ]

@@ -6,9 +6,12 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from driftrl.evaluation.results import Results
 
 _NARROWEST_NAME = 16
 _GAP = 2
@@ -61,3 +64,16 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_ranking(results: "Results") -> None:
+    from driftrl.evaluation.summary import headline, ranked_rows
+
+    print_lines([*headline(results), ""])
+    print_table(ranked_rows(results))
+    legend = []
+    if any(agent.score is not None for agent in results):
+        legend.append("Score: 0 is chance, 1 is clairvoyance.")
+    if len(results.yardsticks) > 1:
+        legend.append("± is a 95% interval over seeds.")
+    print_lines(["", *([" ".join(legend)] if legend else []), *results.notes])

@@ -1,11 +1,22 @@
-"""A progress bar on standard error, shown only on a terminal."""
+"""Progress on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+
+_LOG_SECONDS = 60
 
 
 class _CursorKeepingConsole(Console):
@@ -23,10 +34,22 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         BarColumn(),
         TaskProgressColumn(),
         TimeElapsedColumn(),
+        TextColumn("remaining"),
+        TimeRemainingColumn(),
         console=_CursorKeepingConsole(stderr=True),
         disable=not sys.stderr.isatty(),
         transient=True,
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task("Compiling (first run only) and preparing", total=None)
-        yield lambda done, total: bar.update(task, description="Running", advance=done, total=total)
+        logged_at = time.monotonic()
+
+        def advance(done: int, total: int) -> None:
+            nonlocal logged_at
+            bar.update(task, description="Running", advance=done, total=total)
+            if bar.disable and time.monotonic() - logged_at > _LOG_SECONDS:
+                logged_at, state = time.monotonic(), bar.tasks[0]
+                left = timedelta(seconds=state.time_remaining or 0)
+                print(f"{state.percentage:.0f}% done, about {left} remaining", file=sys.stderr)
+
+        yield advance

@@ -81,9 +81,13 @@ def make_env(spec: str | os.PathLike[str] = "drift", /, **parameters: Any) -> En
     return family_of(name, values).build(format_spec(name, shown))
 
 
+def is_model_file(name: str, folder: str | os.PathLike[str] = ".") -> bool:
+    could_be_file = os.path.exists(os.path.join(folder, name)) or "." in name or os.sep in name
+    return could_be_file and name.lower().partition(":")[0] not in FAMILIES
+
+
 def family_of(name: str, values: dict[str, Any]) -> Family:
-    could_be_file = os.path.exists(name) or "." in name or os.sep in name
-    if name.lower().partition(":")[0] not in FAMILIES and could_be_file:
+    if is_model_file(name):
         family: type[Family] = FromFile
         values = values | {"file": name}
     else:

@@ -13,6 +13,7 @@ Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 MAX_WORKERS = 1024
+IDLE_SECONDS = 0.25
 
 
 def checked_workers(workers: int | None) -> int:
@@ -23,9 +24,15 @@ def checked_workers(workers: int | None) -> int:
 
 
 def in_threads(
-    work: Callable[[Job, Callable[[], None]], Outcome], jobs: Iterable[Job], workers: int
+    work: Callable[[Job, Callable[[], None]], Outcome],
+    jobs: Iterable[Job],
+    workers: int,
+    idle: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[Job, Outcome]]:
-    """Outcomes as they finish. `work` should often call its second argument, which may stop it."""
+    """Outcomes as they finish. `work` should often call its second argument, which may stop it.
+
+    `idle` is called between outcomes, and at least every `IDLE_SECONDS`.
+    """
     abandoned = threading.Event()
 
     def stop_if_abandoned() -> None:
@@ -41,8 +48,9 @@ def in_threads(
                 running[pool.submit(work, job, stop_if_abandoned)] = job
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, IDLE_SECONDS, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
+            idle()
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)

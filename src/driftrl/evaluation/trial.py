@@ -12,6 +12,7 @@ from driftrl.core.arrays import Ints
 from driftrl.core.limits import MAX_ENTRIES, MAX_ORACLE_WORK, check_limit
 from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
+from driftrl.envs.path import Path
 from driftrl.envs.sampling import Sampler
 from driftrl.evaluation.loop import Ledger, Player, player_for
 from driftrl.evaluation.oracle import Oracle, total_gain
@@ -44,12 +45,7 @@ class Trials:
         env, informant = self.env, self._informant(seed)
         path, start_state, marks = informant.path, env.first_state(seed), curve_marks(self.horizon)
         if self.oracle:
-            work = self.horizon * path.n_outcomes
-            check_limit("the oracle's steps × outcomes", work, MAX_ORACLE_WORK, "use --no-oracle")
-            kept = path.n_blocks * path.n_states
-            check_limit(
-                "the number of values the oracle keeps", kept, MAX_ENTRIES, "use --no-oracle"
-            )
+            check_oracle_size(path)
         allowed, sampler = np.array(env.allowed), Sampler.new(env, seed)
         tasks = [Task(name, allowed, env.reward_range, seed, informant) for name in recipes]
         players = [
@@ -114,6 +110,13 @@ class Trials:
             notes=tuple(recipe.notes(player.learner, task)),
             trajectory=ledger.trajectory if self.trajectories else None,
         )
+
+
+def check_oracle_size(path: Path) -> None:
+    way_out = "use --no-oracle"
+    work, kept = path.horizon * path.n_outcomes, path.n_blocks * path.n_states
+    check_limit("the oracle's steps × outcomes", work, MAX_ORACLE_WORK, way_out)
+    check_limit("the number of values the oracle keeps", kept, MAX_ENTRIES, way_out)
 
 
 def curve_marks(horizon: int) -> Ints:

@@ -89,8 +89,8 @@ def import_object(path: str) -> Callable[..., Any]:
     importlib.invalidate_caches()
     try:
         module = importlib.import_module(module_name)
-    except ModuleNotFoundError as error:
-        raise InputError(f"{path}: {error}") from None
+    except Exception as error:
+        raise InputError(f"cannot import {path}: {type(error).__name__}: {error}") from error
     if not callable(getattr(module, name, None)):
         raise unknown_name(
             f"class in {module_name}", name, (each for each in vars(module) if each[0].isupper())

@@ -1,0 +1,23 @@
+"""``driftrl export``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from driftrl.cli import options
+from driftrl.cli.output import print_lines
+
+
+def export(
+    folder: options.ResultsFolder,
+    file: Annotated[Path, typer.Argument(metavar="FILE.csv|FILE.parquet")],
+    study: options.StudyName = None,
+) -> None:
+    """Write a study's results as a table, with a row per run."""
+    from driftrl.studies import export as exporting
+    from driftrl.studies.results import load_results
+
+    results = load_results(folder, study)
+    exporting.export(results, file)
+    print_lines([*results.notes, f"Wrote {file}."])

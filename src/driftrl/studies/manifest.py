@@ -1,0 +1,47 @@
+"""A study with its grids spelled out: which stored runs it consists of, and what to call them."""
+
+from pydantic import BaseModel
+
+from driftrl.studies.file import Display, Options, Value
+
+
+class Contender(BaseModel):
+    """One line of a ranking."""
+
+    label: str
+    family: str  # the label without the grid's point
+    point: dict[str, Value]
+    spec: str | None  # None until tuning has chosen
+    keys: dict[str, str]  # the key of the reported runs, for each specification that may be chosen
+    tuning_keys: dict[str, str]  # empty if it is not tuned
+
+
+class Comparison(BaseModel):
+    """One environment and horizon."""
+
+    label: str
+    family: str
+    point: dict[str, Value]
+    horizon: int
+    notes: tuple[str, ...]
+    env_key: str
+    path_key: str
+    varies_with_seed: bool
+    contenders: list[Contender]
+
+
+class Section(BaseModel):
+    """One experiment."""
+
+    display: Display
+    options: Options
+    seeds: list[int]
+    tuning_seeds: list[int]
+    comparisons: list[Comparison]
+
+
+class Manifest(BaseModel):
+    name: str
+    title: str
+    sections: list[Section]
+    inputs: dict[str, str]  # each file that the results rest on, and its digest

@@ -1,0 +1,179 @@
+"""From a study to its manifest. Everything that can be checked without running is checked here."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from driftrl.agents.recipes.recipe import Recipe
+from driftrl.agents.registry import RECIPES, recipe_for
+from driftrl.agents.task import Task
+from driftrl.core.errors import InputError
+from driftrl.core.settings import format_spec, parse_spec
+from driftrl.envs.environment import Environment
+from driftrl.envs.informant import Informant
+from driftrl.evaluation.trial import check_oracle_size
+from driftrl.studies.file import AgentEntry, EnvEntry, Experiment, Options, Study, points_of
+from driftrl.studies.inputs import EnvSource, Inputs, digest_of, file_digest, users_source
+from driftrl.studies.manifest import Comparison, Contender, Manifest, Section
+
+# Tuning ranks by reward, so it needs no oracle.
+TUNING = Options(oracle=False)
+
+
+def users_modules(spec: str) -> list[str]:
+    """The modules that a specification imports: none for a built-in agent."""
+    sides = (side.strip().partition(":") for side in parse_spec(spec)[0].split("+"))
+    return [
+        module.removesuffix(".py")
+        for module, colon, _ in sides
+        if colon and module.lower() not in RECIPES
+    ]
+
+
+@dataclass(frozen=True)
+class _Rehearsal:
+    """Tells an agent stand-ins for what is costly to measure, to see that it can be built."""
+
+    informant: Informant
+
+    def tell(self, name: str, *details: Any) -> Any:
+        match name:
+            case "variation_r" | "variation_p" | "diameter" | "changes":
+                return 1
+            case "phase_variations":
+                return np.zeros((1, 2))
+            case "change_steps":
+                return np.zeros(0, np.int64)
+            case "average_model":
+                return self.informant.path.model(0)
+        return self.informant.tell(name, *details)
+
+
+class Plan:
+    def __init__(self, study: Study) -> None:
+        self.inputs = Inputs()
+        self._study = study
+        self._files: dict[str, str] = {}
+        self._envs: dict[str, Environment] = {}
+        self._agents: dict[str, tuple[Recipe, str]] = {}
+        if str(study.folder) not in sys.path:
+            sys.path.append(str(study.folder))
+        sections = [self._section(experiment) for experiment in study.experiments]
+        self.manifest = Manifest(
+            name=study.name, title=study.title, sections=sections, inputs=self._files
+        )
+
+    def _section(self, experiment: Experiment) -> Section:
+        comparisons = [
+            self._comparison(experiment, entry, point, horizon)
+            for entry in experiment.envs
+            for point in points_of(entry.grid)
+            for horizon in experiment.horizons
+        ]
+        _refuse_repeats(
+            "environment", (f"{each.label} for {each.horizon:,} steps" for each in comparisons)
+        )
+        return Section(
+            display=experiment.display,
+            options=experiment.options,
+            seeds=experiment.seeds,
+            tuning_seeds=list(range(-experiment.tuning_seeds, 0)),
+            comparisons=comparisons,
+        )
+
+    def _comparison(
+        self, experiment: Experiment, entry: EnvEntry, point: dict[str, Any], horizon: int | None
+    ) -> Comparison:
+        source = EnvSource.read(*parse_spec(_spec(entry.name, point)), self._study.folder)
+        env_key = source.key()
+        if env_key not in self._envs:
+            self.inputs.envs[env_key], self._envs[env_key] = source, source.build()
+        if source.file:
+            self._files[str(source.file.absolute())] = file_digest(source.content)
+        env = self._envs[env_key]
+        informant = env.informant(horizon, 0)
+        if experiment.options.oracle:
+            check_oracle_size(informant.path)
+        world = self.inputs.engine, env_key, informant.path.horizon
+        path_key, tuning_key = (
+            digest_of(*world, each.model_dump()) for each in (experiment.options, TUNING)
+        )
+        contenders = [
+            self._contender(agent, agent_point, path_key, tuning_key)
+            for agent in experiment.agents
+            for agent_point in points_of(agent.grid)
+        ]
+        _refuse_repeats("agent", (contender.label for contender in contenders))
+        for spec in (spec for contender in contenders for spec in contender.keys):
+            # What a user's own code does when it is built is a matter for its run.
+            if not users_modules(spec):
+                task = Task(spec, np.array(env.allowed), env.reward_range, 0, _Rehearsal(informant))
+                self._agents[spec][0].build(task)
+        return Comparison(
+            label=_label(entry, point),
+            family=entry.label or entry.name,
+            point=point,
+            horizon=informant.path.horizon,
+            notes=env.notes,
+            env_key=env_key,
+            path_key=path_key,
+            varies_with_seed=env.varies_with_seed,
+            contenders=contenders,
+        )
+
+    def _contender(
+        self, entry: AgentEntry, point: dict[str, Any], path_key: str, tuning_key: str
+    ) -> Contender:
+        fixed = _spec(entry.name, point)
+        identities = {
+            spec: self._identity(spec)
+            for spec in (_spec(fixed, each) for each in points_of(entry.tune))
+        }
+        suffix = " (tuned)" if entry.tune and not entry.label else ""
+        return Contender(
+            label=_label(entry, point) + suffix,
+            family=(entry.label or entry.name) + suffix,
+            point=point,
+            spec=None if entry.tune else fixed,
+            keys={spec: digest_of(path_key, identity) for spec, identity in identities.items()},
+            tuning_keys={
+                spec: digest_of(tuning_key, identity)
+                for spec, identity in identities.items()
+                if entry.tune
+            },
+        )
+
+    def _identity(self, spec: str) -> str:
+        if spec not in self._agents:
+            recipe, sources = recipe_for(spec), {}
+            for module in users_modules(spec):
+                for name, file in users_source(module).items():
+                    content = self.inputs.modules[name] = file.read_bytes()
+                    sources[name] = self._files[str(file)] = file_digest(content)
+            self._agents[spec] = recipe, digest_of(*parse_spec(spec), sources)
+        return self._agents[spec][1]
+
+
+def _spec(base: str, point: Mapping[str, Any]) -> str:
+    if not point:
+        return base
+    for key, value in point.items():
+        if re.search("[,=]", str(value)):
+            raise InputError(f"{base}: the value {value!r} of {key} cannot hold ',' or '='")
+    name, values = parse_spec(base, point)
+    return format_spec(name, {key: values[key] for key in values if key not in point} | dict(point))
+
+
+def _label(entry: EnvEntry, point: Mapping[str, Any]) -> str:
+    return format_spec(entry.label, point) if entry.label else _spec(entry.name, point)
+
+
+def _refuse_repeats(kind: str, labels: Iterable[str]) -> None:
+    label, count = Counter(labels).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"the {kind} {label} is listed twice; drop one, or give it a label")

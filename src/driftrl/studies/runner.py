@@ -1,0 +1,156 @@
+"""Running what a study still lacks: tuning first, then the reported seeds."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from driftrl.core.errors import InputError
+from driftrl.evaluation.threads import IDLE_SECONDS, checked_workers
+from driftrl.studies.cluster import run_on_cluster
+from driftrl.studies.file import Options, Study, read_study, study_of
+from driftrl.studies.inputs import Inputs
+from driftrl.studies.jobs import Job, Outcome
+from driftrl.studies.local import run_locally
+from driftrl.studies.manifest import Comparison, Manifest
+from driftrl.studies.plan import TUNING, Plan, users_modules
+from driftrl.studies.results import StudyResults, read_results
+from driftrl.studies.store import Store, open_store
+
+# More agents share a path's cost; fewer are lost to a power cut.
+_AGENTS_PER_JOB = 32
+
+
+def run_study(
+    study: str | os.PathLike[str] | Mapping[str, Any] | Study,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> StudyResults:
+    """Run a study file, or a dictionary of its keys, into the folder `out`.
+
+    Stored runs are not repeated, and failed ones are tried again. `progress` is called with the
+    steps newly done and the steps in all.
+    """
+    if workers is not None and scheduler is not None:
+        raise InputError("give workers or a scheduler, not both")
+    if isinstance(study, Mapping):
+        study = study_of(study, "study", Path.cwd(), "the study")
+    plan = Plan(study if isinstance(study, Study) else read_study(study))
+    manifest, threads = plan.manifest, checked_workers(workers)
+    with open_store(out, create=True) as store:
+        store.set_manifest(manifest)
+        execution = _Execution(store, plan.inputs, threads, scheduler, progress)
+        tuning = list(_missing_jobs(manifest, store, is_tuning=True))
+        untuned = sum(
+            comparison.horizon * len(section.seeds)
+            for section in manifest.sections
+            for comparison in section.comparisons
+            for contender in comparison.contenders
+            if contender.spec is None
+        )
+        known = _steps(list(_missing_jobs(manifest, store, is_tuning=False))) if tuning else 0
+        execution.run(tuning, later_steps=known + untuned)
+        _choose(manifest, store)
+        store.set_manifest(manifest)
+        execution.run(list(_missing_jobs(manifest, store, is_tuning=False)), later_steps=0)
+        return read_results(store, manifest, execution.computed)
+
+
+@dataclass
+class _Execution:
+    store: Store
+    inputs: Inputs
+    workers: int
+    scheduler: str | None
+    progress: Callable[[int, int], None] | None
+    computed: int = 0
+    _steps_before: int = 0
+    _committed_at: float = field(default_factory=time.monotonic)
+
+    def run(self, jobs: list[Job], later_steps: int) -> None:
+        self._steps_before += _steps(jobs)
+        total, reported = self._steps_before + later_steps, dict.fromkeys(map(id, jobs), 0)
+
+        def tick(job: Job, steps: int) -> None:
+            reported[id(job)] += steps
+            if self.progress:
+                self.progress(steps * len(job.specs), total)
+
+        finished: Iterator[tuple[Job, Outcome]]
+        if self.scheduler and jobs:
+            finished = run_on_cluster(jobs, self.inputs, self.scheduler, self._commit_if_due)
+        else:
+            finished = run_locally(jobs, self.inputs, self.workers, tick, self._commit_if_due)
+        try:
+            for job, outcome in finished:
+                self.store.add(job, outcome)
+                self.computed += len(outcome)
+                tick(job, job.horizon - reported[id(job)])
+        finally:
+            self.store.commit()
+
+    def _commit_if_due(self) -> None:
+        # A commit waits for the disk, which takes longer than a short run.
+        if time.monotonic() - self._committed_at >= IDLE_SECONDS:
+            self.store.commit()
+            self._committed_at = time.monotonic()
+
+
+def _steps(jobs: list[Job]) -> int:
+    return sum(job.horizon * len(job.specs) for job in jobs)
+
+
+def _missing_jobs(manifest: Manifest, store: Store, is_tuning: bool) -> Iterator[Job]:
+    taken: dict[str, set[int]] = {}
+    for section in manifest.sections:
+        seeds, options = (
+            (section.tuning_seeds, TUNING) if is_tuning else (section.seeds, section.options)
+        )
+        for comparison in section.comparisons:
+            specs: dict[str, str] = {}
+            for each in comparison.contenders:
+                if is_tuning:
+                    specs |= {key: spec for spec, key in each.tuning_keys.items()}
+                elif each.spec is not None:
+                    specs[each.keys[each.spec]] = each.spec
+            for key in specs.keys() - taken.keys():
+                taken[key] = set(store.rewards(key))
+            users = {key for key, spec in specs.items() if users_modules(spec)}
+            for seed in seeds:
+                wanted = {key: spec for key, spec in specs.items() if seed not in taken[key]}
+                for key in wanted:
+                    taken[key].add(seed)
+                yield from _jobs_for(comparison, options, seed, wanted, users)
+
+
+def _jobs_for(
+    comparison: Comparison, options: Options, seed: int, specs: dict[str, str], users: set[str]
+) -> Iterator[Job]:
+    path = comparison.env_key, comparison.path_key, comparison.horizon, options, seed
+    built_in = ((key, spec) for key, spec in specs.items() if key not in users)
+    while batch := dict(islice(built_in, _AGENTS_PER_JOB)):
+        yield Job(*path, batch, False)
+    # Alone, so that one that crashes its process takes no other run with it.
+    yield from (Job(*path, {key: spec}, True) for key, spec in specs.items() if key in users)
+
+
+def _choose(manifest: Manifest, store: Store) -> None:
+    """The best mean reward on the tuning seeds, among the points that finished them all."""
+    for section in manifest.sections:
+        for contender in (
+            each for comparison in section.comparisons for each in comparison.contenders
+        ):
+            means = {}
+            for spec, key in contender.tuning_keys.items():
+                rewards = store.rewards(key)
+                if rewards.keys() >= set(section.tuning_seeds):
+                    means[spec] = fmean(rewards[seed] for seed in section.tuning_seeds)
+            if means:
+                contender.spec = max(means, key=means.__getitem__)

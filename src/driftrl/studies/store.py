@@ -1,0 +1,232 @@
+"""The result store: one SQLite file, to which runs are only ever added.
+
+A run's key covers all that decides its result, so a stored run is never out of date, only unused.
+A change of schema must raise `VERSION` and migrate older stores on opening.
+"""
+
+import errno
+import io
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from driftrl.core.errors import InputError, unknown_name
+from driftrl.envs.variation import Variation
+from driftrl.evaluation.run import Run, Yardsticks
+from driftrl.studies.jobs import Job, Outcome
+from driftrl.studies.manifest import Manifest
+
+STORE_FILE, _LOCK_FILE = "results.sqlite", ".driftrl.lock"
+VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"drft")
+_BUSY_SECONDS = 60
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE studies (name TEXT PRIMARY KEY, manifest TEXT);
+CREATE TABLE paths (
+    key TEXT, seed INTEGER, variation TEXT, change_steps TEXT, optimal REAL, uniform REAL,
+    total_gain REAL, marks BLOB, optimal_curve BLOB, PRIMARY KEY (key, seed)
+);
+CREATE TABLE runs (
+    key TEXT, seed INTEGER, error TEXT, reward REAL, realised_reward REAL, seconds REAL,
+    told TEXT, notes TEXT, reward_curve BLOB, trajectory BLOB, PRIMARY KEY (key, seed)
+);
+CREATE TABLE outputs (name TEXT PRIMARY KEY);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Store:
+    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+        self.folder, self._database = folder, database
+        self._waiting: list[tuple[Job, Outcome]] = []
+
+    def set_manifest(self, manifest: Manifest) -> None:
+        with self._database:
+            row = manifest.name, manifest.model_dump_json()
+            self._database.execute("REPLACE INTO studies VALUES (?, ?)", row)
+
+    def study_names(self) -> list[str]:
+        """The latest first."""
+        return [
+            name
+            for (name,) in self._database.execute("SELECT name FROM studies ORDER BY rowid DESC")
+        ]
+
+    def manifest(self, name: str | None = None) -> Manifest:
+        names = self.study_names()
+        if not names:
+            raise InputError(f"{self.folder} holds no study yet")
+        if name is not None and name not in names:
+            raise unknown_name("study", name, names)
+        found = self._database.execute(
+            "SELECT manifest FROM studies WHERE name = ?", (name or names[0],)
+        )
+        return Manifest.model_validate_json(found.fetchone()[0])
+
+    def add(self, job: Job, outcome: Outcome) -> None:
+        """Nothing is written until `commit`, which keeps the file's lock short."""
+        self._waiting.append((job, outcome))
+
+    def commit(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        with self._database:
+            for job, outcome in waiting:
+                rows = [(key, job.seed, *_run_row(run)) for key, run in outcome.items()]
+                self._database.executemany(
+                    f"REPLACE INTO runs VALUES ({', '.join('?' * 10)})", rows
+                )
+                runs = [run for run in outcome.values() if isinstance(run, Run)]
+                # Tuning seeds are negative, and their paths are never shown.
+                if runs and job.seed >= 0:
+                    row = job.path_key, job.seed, *_path_row(runs[0].yardsticks)
+                    self._database.execute(f"REPLACE INTO paths VALUES ({', '.join('?' * 9)})", row)
+
+    def rewards(self, key: str) -> dict[int, float]:
+        """By seed, for the runs that succeeded."""
+        query = "SELECT seed, reward FROM runs WHERE key = ? AND error IS NULL"
+        return dict(self._database.execute(query, (key,)))
+
+    def errors(self, key: str) -> dict[int, str]:
+        query = "SELECT seed, error FROM runs WHERE key = ? AND error IS NOT NULL"
+        return dict(self._database.execute(query, (key,)))
+
+    def yardsticks(self, path_key: str) -> dict[int, Yardsticks]:
+        rows = self._database.execute("SELECT * FROM paths WHERE key = ?", (path_key,))
+        return {
+            seed: Yardsticks(
+                Variation(*json.loads(variation)),
+                np.frombuffer(marks, "<i8"),
+                tuple(json.loads(changes)),
+                optimal,
+                uniform,
+                None if curve is None else np.frombuffer(curve, "<f8"),
+                gain,
+            )
+            for _, seed, variation, changes, optimal, uniform, gain, marks, curve in rows
+        }
+
+    def runs(
+        self, key: str, env: str, agent: str, yardsticks: dict[int, Yardsticks]
+    ) -> dict[int, Run]:
+        """By seed, under these labels, for the seeds that `yardsticks` has."""
+        rows = self._database.execute("SELECT * FROM runs WHERE key = ? AND error IS NULL", (key,))
+        return {
+            seed: Run(
+                env,
+                agent,
+                seed,
+                int(yardsticks[seed].marks[-1]),
+                reward,
+                realised,
+                seconds,
+                yardsticks[seed],
+                np.frombuffer(curve, "<f8"),
+                json.loads(told),
+                tuple(json.loads(notes)),
+                trajectory and np.load(io.BytesIO(trajectory), allow_pickle=False),
+            )
+            for _, seed, _, reward, realised, seconds, told, notes, curve, trajectory in rows
+            if seed in yardsticks
+        }
+
+    def claim(self, name: str) -> Path:
+        """Where to write an output: at `name`, or at a numbered one if that is someone else's."""
+        ours = {each for (each,) in self._database.execute("SELECT name FROM outputs")}
+        wanted = Path(name)
+        number, chosen = 1, name
+        while chosen not in ours and os.path.lexists(self.folder / chosen):
+            number += 1
+            chosen = wanted.with_stem(f"{wanted.stem}-{number}").as_posix()
+        with self._database:
+            self._database.execute("REPLACE INTO outputs VALUES (?)", (chosen,))
+        return self.folder / chosen
+
+
+@contextmanager
+def open_store(folder: str | os.PathLike[str], *, create: bool = False) -> Iterator[Store]:
+    """With `create`, no other command may add runs until the block ends."""
+    folder = Path(folder)
+    file = folder / STORE_FILE
+    if not create and not file.is_file():
+        raise InputError(f"{folder} holds no results: it has no {STORE_FILE}")
+    try:
+        with (
+            _sole_writer(folder, create),
+            closing(sqlite3.connect(file, _BUSY_SECONDS)) as database,
+        ):
+            _check_format(database, file, create)
+            yield Store(folder, database)
+    except sqlite3.OperationalError as error:
+        raise OSError(errno.EIO, f"{file}: {error}. The runs stored so far are safe") from None
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{file} is damaged, or is not a driftrl result store ({error})") from None
+
+
+@contextmanager
+def _sole_writer(folder: Path, is_wanted: bool) -> Iterator[None]:
+    if not is_wanted:
+        yield
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    # SQLite's lock works on every system, and ends with the process however that ends.
+    with closing(sqlite3.connect(folder / _LOCK_FILE, 0)) as lock:
+        try:
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            raise InputError(
+                f"another command is running a study in {folder}; wait for it to end"
+            ) from None
+        yield
+
+
+def _check_format(database: sqlite3.Connection, file: Path, create: bool) -> None:
+    owner, version, changes = (
+        database.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("application_id", "user_version", "schema_version")
+    )
+    if (owner, changes) == (0, 0):
+        if not create:
+            raise InputError(f"{file.parent} holds no study yet")
+        database.executescript(_SCHEMA)
+    elif owner != _APPLICATION_ID:
+        raise InputError(f"{file} is not a driftrl result store; choose another folder")
+    elif version > VERSION:
+        raise InputError(
+            f"{file} has format version {version}, from a newer driftrl; this one reads up to "
+            f"version {VERSION}. Upgrade driftrl"
+        )
+
+
+def _run_row(run: Run | str) -> tuple[object, ...]:
+    if isinstance(run, str):
+        return run, *[None] * 7
+    trajectory = None
+    if run.trajectory is not None:
+        np.save(buffer := io.BytesIO(), run.trajectory)
+        trajectory = buffer.getvalue()
+    texts = json.dumps(run.told), json.dumps(run.notes)
+    curve = run.reward_curve.astype("<f8").tobytes()
+    return None, run.reward, run.realised_reward, run.seconds, *texts, curve, trajectory
+
+
+def _path_row(path: Yardsticks) -> tuple[object, ...]:
+    curve = None if path.optimal_curve is None else path.optimal_curve.astype("<f8").tobytes()
+    texts = json.dumps(path.variation), json.dumps(path.change_steps)
+    return (
+        *texts,
+        path.optimal,
+        path.uniform,
+        path.total_gain,
+        path.marks.astype("<i8").tobytes(),
+        curve,
+    )
