@@ -7,7 +7,7 @@ import driftrl
 from driftrl.agents.registry import RECIPES
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", [*RECIPES, "discount+hoeffding", "detect+hoeffding"])
 def test_every_agent_conforms(name):
     try:
         driftrl.make_agent(name, 2, 2)

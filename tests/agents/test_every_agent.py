@@ -14,7 +14,16 @@ SPECS = {
     "var-ucrl": "var-ucrl:variation=0.1,confidence_scale=0.002",
     "ucrl2": "ucrl2:confidence_scale=0.002",
     "ucrl2b": "ucrl2b:confidence_scale=0.002",
+    "swucrl2-cw": "swucrl2-cw:window=400,widening=0.1,confidence_scale=0.002",
+    "borl": "borl:block=200,gamma_scale=0.05,confidence_scale=0.002",
+    "master": "master:regret_scale=0.01,test_scale=0.0005,confidence_scale=0.0002",
+    "r-bocpd-ucrl2": "r-bocpd-ucrl2:prior_scale=5,confidence_scale=0.002",
 }
+# One pairing for each memory that no named agent has.
+PAIRINGS = [
+    "discount+hoeffding:time_constant=100,confidence_scale=0.002",
+    "detect+hoeffding:threshold=1,reset=local,confidence_scale=0.002",
+]
 ENVIRONMENTS = {"rule": "cell-sleep"}
 
 
@@ -32,7 +41,7 @@ def switching_with_forbidden_actions():
     return env
 
 
-@pytest.fixture(scope="module", params=RECIPES)
+@pytest.fixture(scope="module", params=[*RECIPES, *PAIRINGS])
 def simulated(request):
     name = request.param
     is_special = name in ENVIRONMENTS

@@ -48,6 +48,14 @@ class Hoeffding(NamedTuple):
             delta,
         )
 
+    @staticmethod
+    def for_horizon(task: Task, horizon: int, delta: float, factor: float) -> "Hoeffding":
+        """√(factor·ln(S·A·T/δ)/N⁺) for rewards, and √S times that for transitions."""
+        events = float(task.allowed.sum()) * horizon
+        return Hoeffding(
+            Radius(factor, events, 0.0), Radius(factor * task.n_states, events, 0.0), delta
+        )
+
     def prepare(self, counts: Counts, pair: int, outlook: Outlook, random: Random) -> float:
         visits, delta = counts.visits(pair), self.delta * outlook.delta_share
         radius = self.transition_radius.at(visits, outlook.clock, delta)

@@ -5,7 +5,7 @@ count at the episode's start and ν counts visits since. It also ends when the m
 and at each multiple of `cut_every`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,20 @@ class Episode(NamedTuple):
     extra_visits: float
     cut_every: int
 
+    @staticmethod
+    def new(
+        n_states: int, n_pairs: int, extra_visits: float = 0.0, cut_every: int = NEVER
+    ) -> "Episode":
+        return Episode(
+            records(n_states, action=np.int32, all_tied=np.int32),
+            np.zeros(n_pairs),
+            records(
+                1, is_running=np.bool_, steps=np.int64, tied_steps=np.int64, since_cut=np.int64
+            ),
+            extra_visits,
+            cut_every,
+        )
+
 
 @part
 class Episodic(NamedTuple):
@@ -51,15 +65,7 @@ class Episodic(NamedTuple):
         extra_visits: float = 0.0,
         cut_every: int | None = None,
     ) -> "Episodic":
-        episode = Episode(
-            records(task.n_states, action=np.int32, all_tied=np.int32),
-            np.zeros(task.n_pairs),
-            records(
-                1, is_running=np.bool_, steps=np.int64, tied_steps=np.int64, since_cut=np.int64
-            ),
-            extra_visits,
-            cut_every or NEVER,
-        )
+        episode = Episode.new(task.n_states, task.n_pairs, extra_visits, cut_every or NEVER)
         return Episodic(memory, belief, planner, episode, task.new_random())
 
     def act(self, state: int, allowed: Bools) -> int:
@@ -68,7 +74,11 @@ class Episodic(NamedTuple):
         pair = unsigned(state * len(allowed) + choice["action"])
         if episode.visits_left[pair] <= 0 or not episode.status[0]["is_running"]:
             plan(self.planner, self.belief, memory.counts, memory.outlook(), self.random)
-            _start_episode(episode, self.planner.action_values, memory.counts, self.random)
+            start_episode(episode, self.planner.action_values, memory.counts, self.random)
+        return self.follow(state, allowed)
+
+    def follow(self, state: int, allowed: Bools) -> int:
+        choice = self.episode.choices[unsigned(state)]
         if allowed[unsigned(choice["action"])]:
             return int(choice["action"])
         return best_allowed(self.planner.action_values[state], allowed, self.random)
@@ -97,11 +107,14 @@ class Episodic(NamedTuple):
         return self.memory.counts.is_full()
 
     def estimates(self) -> Estimates:
-        return self.memory.counts.estimates()
+        return getattr(self.memory, "estimates", self.memory.counts.estimates)()
+
+    def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
+        return getattr(self.memory, "details", dict)()
 
 
 @compiled_apart
-def _start_episode(episode: Episode, action_values: Floats, counts: Counts, random: Random) -> None:
+def start_episode(episode: Episode, action_values: Floats, counts: Counts, random: Random) -> None:
     """No paper breaks ties, so all agents do it alike: at random among the least visited."""
     n_states, n_actions = action_values.shape
     for state in range(n_states):

@@ -15,6 +15,8 @@ class Outlook(NamedTuple):
 
 
 class Memory(Protocol):
+    """A lazy memory also has ``estimates()``, and one with news for `Insight` has ``details()``."""
+
     @property
     def counts(self) -> Counts: ...
 

@@ -16,6 +16,7 @@ from driftrl.jit.indexing import span, unsigned
 _FIRST_ROOM = 4
 _USED, _LARGEST_MOVE = 0, 1
 _NO_WEIGHT = 1e-9
+_NO_SHARE = 1e-15
 
 
 @part
@@ -82,10 +83,25 @@ class Counts(NamedTuple):
         entry = self.find(pair, next_state)
         self.entries[entry]["weight"] -= 1.0
         if self.entries[entry]["weight"] < _NO_WEIGHT:
-            sums["size"] -= 1
-            self.entries[entry] = self.entries[sums["start"] + sums["size"]]
+            self.drop(pair, entry)
             if sums["size"] == 0:
                 self.clear_pair(pair)
+
+    def scale(self, pair: int, factor: float) -> None:
+        """Multiply the pair's weights, and drop the successors whose share has become nothing."""
+        sums = self.pairs[unsigned(pair)]
+        sums["visits"] *= factor
+        sums["reward_sum"] *= factor
+        sums["reward_squares"] *= factor
+        for entry in range(sums["start"] + sums["size"] - 1, sums["start"] - 1, -1):
+            self.entries[entry]["weight"] *= factor
+            if self.entries[entry]["weight"] < _NO_SHARE * sums["visits"]:
+                self.drop(pair, entry)
+
+    def drop(self, pair: int, entry: int) -> None:
+        sums = self.pairs[unsigned(pair)]
+        sums["size"] -= 1
+        self.entries[entry] = self.entries[sums["start"] + sums["size"]]
 
     def clear_pair(self, pair: int) -> None:
         sums = self.pairs[unsigned(pair)]

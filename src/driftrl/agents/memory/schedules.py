@@ -51,6 +51,14 @@ class FixedSchedule(NamedTuple):
         return start + self.every
 
 
+@part
+class ListedSchedule(NamedTuple):
+    starts: Ints  # of the phases after the first, increasing
+
+    def next_start(self, phase: int, start: int) -> int:
+        return int(self.starts[phase - 1]) if phase <= len(self.starts) else NEVER
+
+
 def phase_starts(schedule: Schedule, horizon: int) -> Ints:
     """The start of every phase that begins within the horizon."""
     count = _list_starts(schedule, horizon, np.empty(0, np.int64))

@@ -19,14 +19,16 @@ class Window(NamedTuple):
     counts: Counts
     ring: Records  # one slot per step of the window; `pair` counts from 1, so zeros are empty
     clock: Records
+    widening: float  # of the transition sets
 
     @staticmethod
-    def new(task: Task, window: int) -> "Window":
+    def new(task: Task, window: int, widening: float = 0.0) -> "Window":
         check_limit("window", window, MAX_ENTRIES)
         return Window(
             Counts.new(task.n_states, task.n_pairs),
             records(window, pair=np.int32, next_state=np.int32, reward=np.float64),
             records(1, elapsed=np.int64, slot=np.int64),
+            widening,
         )
 
     def record(self, pair: int, reward: float, next_state: int) -> bool:
@@ -42,7 +44,7 @@ class Window(NamedTuple):
         self.clock[0]["elapsed"] += steps
 
     def outlook(self) -> Outlook:
-        return Outlook(self.clock[0]["elapsed"] + 1.0, 1.0, 0.0, 0.0)
+        return Outlook(self.clock[0]["elapsed"] + 1.0, 1.0, 0.0, self.widening)
 
     def free_oldest_slot(self) -> int:
         slot = int(self.clock[0]["slot"])

@@ -1,14 +1,19 @@
 """Memories by name, for pairing with any belief."""
 
-from typing import Any, ClassVar, Self
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import NonNegativeFloat, model_validator
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
+from driftrl.agents.memory.detection import Detecting
+from driftrl.agents.memory.discount import Discounted
 from driftrl.agents.memory.everything import Everything
+from driftrl.agents.memory.glr import LikelihoodRatio
 from driftrl.agents.memory.restarts import Restarts
-from driftrl.agents.memory.schedules import FixedSchedule, VariationSchedule
+from driftrl.agents.memory.schedules import FixedSchedule, ListedSchedule, VariationSchedule
 from driftrl.agents.memory.window import Window
-from driftrl.agents.recipes.recipe import Ingredient, Steps
+from driftrl.agents.recipes.recipe import Count, Ingredient, Steps
 from driftrl.agents.task import Task
 
 
@@ -55,8 +60,56 @@ class LastSteps(Ingredient):
         return Window.new(task, self.window)
 
 
+class AtTrueChanges(Ingredient):
+    """Forget everything at each true change: a ceiling for detectors, not a rival."""
+
+    needs: ClassVar[str] = "change_steps"
+    change_steps: list[Count] | None = None  # the first step of each new model, counted from 0
+
+    @field_validator("change_steps", mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return given.split() if isinstance(given, str) else given
+
+    def build(self, task: Task) -> Restarts:
+        given = None if self.change_steps is None else np.array(self.change_steps, np.int64)
+        steps = np.unique(task.ask("change_steps", given)).astype(np.int64)
+        return Restarts.new(task, ListedSchedule(steps[steps > 0] + 1))
+
+
+class Fading(Ingredient):
+    """Forget by a factor e every `time_constant` steps (1,000), or by `discount` every step."""
+
+    time_constant: PositiveFloat | None = None
+    discount: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+    @model_validator(mode="after")
+    def _one_rate(self) -> Self:
+        if self.time_constant is not None and self.discount is not None:
+            raise ValueError("give time_constant or discount, not both")
+        return self
+
+    def build(self, task: Task) -> Discounted:
+        if self.discount is not None:
+            return Discounted.new(task, -1 / math.log(self.discount))
+        return Discounted.new(task, self.time_constant or 1000.0)
+
+
+class OnDetection(Ingredient):
+    """Forget when a test finds that a pair's rewards or next states have changed."""
+
+    threshold: NonNegativeFloat = 5.0
+    reset: Literal["global", "local"] = "global"
+
+    def build(self, task: Task) -> Detecting:
+        return Detecting.new(task, LikelihoodRatio.new(task, self.threshold), self.reset == "local")
+
+
 MEMORIES: dict[str, type[Ingredient]] = {
     "everything": KeepEverything,
     "restarts": OnSchedule,
+    "true-changes": AtTrueChanges,
     "window": LastSteps,
+    "discount": Fading,
+    "detect": OnDetection,
 }
