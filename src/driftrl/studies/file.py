@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, StrictBool
 
@@ -14,13 +14,13 @@ from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON, MAX_SEEDS, check_limit, whole_number
 from driftrl.core.settings import Settings
 from driftrl.evaluation.compare import checked_seeds
+from driftrl.studies.display import Display
 
 MAX_RUNS = 10_000_000
 _MOST_BYTES = 10_000_000
 
 Value = StrictBool | int | float | str
 Grid = dict[str, Annotated[list[Value], Field(min_length=1)]]
-Metric = Literal["score", "regret", "gain_regret", "reward"]
 
 
 class EnvEntry(Settings):
@@ -41,14 +41,6 @@ class Options(Settings):
     oracle: bool = True
     gain_regret: bool = False
     trajectories: bool = False
-
-
-class Display(Settings):
-    """What the report makes of an experiment."""
-
-    title: str = ""
-    description: str = ""
-    metric: Metric | None = None
 
 
 class _Keys(Options, Display):

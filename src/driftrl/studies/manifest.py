@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel
 
-from driftrl.studies.file import Display, Options, Value
+from driftrl.studies.display import Display
+from driftrl.studies.file import Options, Value
 
 
 class Contender(BaseModel):
