@@ -40,3 +40,10 @@ def uniform(random: Random) -> float:
     """The next draw from [0, 1)."""
     random[0] += _INCREMENT
     return uniform_at(random[0], np.int64(0))  # type: ignore[arg-type]
+
+
+@compiled
+def bits(random: Random) -> np.uint64:
+    """The next 64 random bits."""
+    random[0] += _INCREMENT
+    return bits_at(random[0], np.int64(0))  # type: ignore[arg-type]

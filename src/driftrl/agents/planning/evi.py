@@ -4,7 +4,7 @@ From v = 0, apply (Lv)(s) = max_a [r̃(s,a) + α·max_p p·v] + (1 − α)·v(s)
 is within the accuracy. The gain is the midpoint of Lv − v.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from driftrl.agents.memory.counts import Counts
 from driftrl.agents.planning.ranking import Ranking
 from driftrl.agents.task import Task
 from driftrl.core.arrays import Floats, Records, records
-from driftrl.jit.compile import compiled, compiled_apart, part
+from driftrl.jit.compile import compiled_apart, part
 from driftrl.jit.random import Random
 
 MAX_SWEEPS = 10_000
@@ -46,15 +46,33 @@ class Planner(NamedTuple):
             accuracy_power,
         )
 
+    def sweep(self, belief: Belief, counts: Counts, values_are_zero: bool) -> tuple[float, float]:
+        """Back up every state, and give the least and the greatest rise."""
+        n_states, n_actions = self.rewards.shape
+        least, most = np.inf, -np.inf
+        for state in range(n_states):
+            best = FORBIDDEN
+            for action in range(n_actions):
+                value = self.rewards[state, action]
+                if value != FORBIDDEN and not values_are_zero:
+                    pair = state * n_actions + action
+                    value += self.alpha * belief.next_value(counts, pair, self.ranking)
+                self.action_values[state, action] = value
+                best = max(best, value)
+            rise = best - self.alpha * self.ranking.values[state]
+            self.backed_up[state] = self.ranking.values[state] + rise
+            least, most = min(least, rise), max(most, rise)
+        return least, most
+
 
 @compiled_apart
-def plan(
-    planner: Planner, belief: Belief, counts: Counts, outlook: Outlook, random: Random
-) -> None:
+def plan(planner: Any, belief: Belief, counts: Counts, outlook: Outlook, random: Random) -> None:
+    """`planner` is a `Planner`, or a part with its fields and a `sweep` of its own."""
     n_states, n_actions = planner.rewards.shape
     values, outcome = planner.ranking.values, planner.outcome[0]
-    for state in range(n_states):
+    for state in range(len(values)):
         values[state] = 0.0
+    for state in range(n_states):
         for action in range(n_actions):
             if planner.rewards[state, action] != FORBIDDEN:
                 pair = state * n_actions + action
@@ -62,34 +80,12 @@ def plan(
     accuracy = outlook.clock**-planner.accuracy_power
     outcome["plans"] += 1
     for sweep in range(MAX_SWEEPS):
-        least, most = _sweep(planner, belief, counts, sweep == 0)
+        least, most = planner.sweep(belief, counts, sweep == 0)
         outcome["sweeps"] += 1
         outcome["gain"] = (least + most) / 2
         if most - least <= accuracy:
             return
-        for state in range(n_states):
+        for state in range(len(values)):
             values[state] = planner.backed_up[state] - planner.backed_up[0]
         planner.ranking.update()
     outcome["unconverged"] += 1
-
-
-@compiled
-def _sweep(
-    planner: Planner, belief: Belief, counts: Counts, values_are_zero: bool
-) -> tuple[float, float]:
-    """Back up every state, and give the least and the greatest rise."""
-    n_states, n_actions = planner.rewards.shape
-    least, most = np.inf, -np.inf
-    for state in range(n_states):
-        best = FORBIDDEN
-        for action in range(n_actions):
-            value = planner.rewards[state, action]
-            if value != FORBIDDEN and not values_are_zero:
-                pair = state * n_actions + action
-                value += planner.alpha * belief.next_value(counts, pair, planner.ranking)
-            planner.action_values[state, action] = value
-            best = max(best, value)
-        rise = best - planner.alpha * planner.ranking.values[state]
-        planner.backed_up[state] = planner.ranking.values[state] + rise
-        least, most = min(least, rise), max(most, rise)
-    return least, most

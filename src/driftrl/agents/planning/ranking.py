@@ -26,6 +26,9 @@ class Ranking(NamedTuple):
     def best_value(self) -> float:
         return float(self.values[unsigned(self.order[0])])
 
+    def worst_value(self) -> float:
+        return float(self.values[unsigned(self.order[len(self.order) - 1])])
+
     def update(self) -> None:
         """Shell sort, which needs no memory and is quick on the last sweep's order."""
         order, values, gap = self.order, self.values, 1
