@@ -2,7 +2,9 @@
 
 Speed is steps per second of one core's CPU time, with environment and planning included, and
 imports, set-up and compilation excluded. Rewards carry no noise, which spares the peer a slow SciPy
-draw per step. Exits with status 1 if a learner misses its required speed ratio.
+draw per step. The row "limit" is the compiled loop with a fixed policy, which learns nothing.
+The two UCRL3s differ in regret for reasons given in docs/algorithms-stationary.md. Exits with
+status 1 if a learner misses its required speed ratio.
 """
 
 import argparse
@@ -30,13 +32,15 @@ DELTA = 0.05
 class Match(NamedTuple):
     ours: str
     theirs: str
-    required_ratio: float = 0
+    required_ratio: float
 
 
 LEARNERS = {
-    "ucrl2": Match(f"ucrl2:delta={DELTA}", "UCRL2"),
+    "ucrl2": Match(f"ucrl2:delta={DELTA}", "UCRL2", 300),
     # The peer's logarithm has 18 where the paper has 6.
-    "ucrl2b": Match(f"ucrl2b:delta={DELTA / 3}", "UCRL2B", required_ratio=100),
+    "ucrl2b": Match(f"ucrl2b:delta={DELTA / 3}", "UCRL2B", 300),
+    "ucrl3": Match(f"ucrl3:delta={DELTA}", "UCRL3", 100),
+    "psrl": Match("psrl", "PSRL", 200),
 }
 ENVIRONMENTS = {
     "riverswim": "riverswim:left_reward=0.005,noise=none",
@@ -65,12 +69,15 @@ def run_peer(python, model, learner, horizon, seed):
     return json.loads(output.splitlines()[-1])
 
 
+def run_ours(env, agent, horizon, seeds):
+    return driftrl.compare(
+        env, [agent], horizon=horizon, seeds=seeds, workers=1, oracle=False, gain_regret=True
+    )[agent]
+
+
 def measure(python, env, match, horizon, seeds):
     """Our speed, the peer's speed, our regret and the peer's regret."""
-    results = driftrl.compare(
-        env, [match.ours], horizon=horizon, seeds=seeds, workers=1, oracle=False, gain_regret=True
-    )
-    ours, seconds, regrets = results[match.ours], 0.0, []
+    ours, seconds, regrets = run_ours(env, match.ours, horizon, seeds), 0.0, []
     for run in ours.runs:
         model = env.path(horizon, run.seed).average_model()
         theirs = run_peer(python, model, match.theirs, horizon, run.seed)
@@ -92,10 +99,13 @@ def main():
     print(f"{options.horizon:,} steps, {options.seeds} seeds, 95% intervals")
     print(layout.format("model", "learner", "steps/s", "peer's", "ratio", "regret", "peer's"))
     for label, spec in ENVIRONMENTS.items():
+        env = driftrl.make_env(spec)
+        limit = run_ours(env, "hindsight-fixed", options.horizon, options.seeds).steps_per_second
+        print(layout.format(label, "limit", f"{limit:,.0f}", *[""] * 4).rstrip())
         for name in options.learner or LEARNERS:
             match = LEARNERS[name]
             speed, peer_speed, *regrets = measure(
-                python, driftrl.make_env(spec), match, options.horizon, options.seeds
+                python, env, match, options.horizon, options.seeds
             )
             figures = [f"{each:,.0f}" for each in (speed, peer_speed, speed / peer_speed)]
             figures += [with_margin(regret, "gain_regret") for regret in regrets]
