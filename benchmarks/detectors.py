@@ -3,8 +3,8 @@
     python benchmarks/detectors.py
 
 All watch the same uniformly random actions, so the figures are the detectors' own and do not depend
-on how an agent explores. False alarms are counted in a world that never changes. The delay runs from
-a change to the first alarm after it, in the runs that have one within `AFTER` steps.
+on how an agent explores. False alarms are counted in a world that never changes. The delay runs
+from a change to the first alarm after it, in the runs that have one within `AFTER` steps.
 """
 
 import numpy as np
