@@ -86,6 +86,7 @@ def test_true_changes_is_told_them(changes, steps):
         ("borl", "must be told horizon"),
         ("master:horizon=100", "must be told diameter.*knows="),
         ("master+nonsense", "belief 'nonsense'"),
+        ("master+posterior:confidence_scale=0.1", "parameter 'confidence_scale'"),
         ("master:window=5", "parameter 'window'"),
     ],
 )

@@ -37,7 +37,8 @@ class MasterRecipe(Optimistic):
         """The belief's own parameters go to it."""
         name = str(values.get("belief", "hoeffding")).strip().lower()
         sets = look_up("belief", name, BELIEFS)
-        known = [*cls.model_fields, *sets.model_fields]
+        # It scales only the belief's radii, so a belief without any must refuse it.
+        known = sorted(cls.model_fields.keys() - {"confidence_scale"} | sets.model_fields.keys())
         for key in values.keys() - known:
             raise unknown_name(f"{owner} parameter", key, known)
         own, theirs = (
