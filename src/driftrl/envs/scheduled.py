@@ -1,6 +1,7 @@
 """Paths that move between whole models on a schedule."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +13,7 @@ from driftrl.envs.tables import Block, Tables, tables_of
 from driftrl.mdp.model import MDP
 
 # Outcomes held at once. Unlike drifting tables these are built once, so they need not fit in cache.
-_MOST_ENTRIES = 2**22
+_MOST_ENTRIES = 2**20
 
 
 class Schedule(Protocol):
@@ -55,6 +56,8 @@ class ScheduledPath(Path):
     def __init__(
         self, model_at: Callable[[int], MDP], n_models: int, schedule: Schedule, horizon: int
     ) -> None:
+        # A block often needs again the model that was made last.
+        model_at = lru_cache(maxsize=1)(model_at)
         sample = model_at(0)
         room = max(1, _MOST_ENTRIES // len(sample.probability))
         super().__init__(

@@ -115,13 +115,15 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function)
 
 
-def _type_key(value: Any) -> Any:
-    """What decides Numba's type for `value`, at a tenth of the cost of `numba.typeof`."""
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.num
-    if isinstance(value, tuple):
-        return type(value), *map(_type_key, value)
-    return type(value)
+def _type_key(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """What decides Numba's types for `values`, at a tenth of the cost of `numba.typeof`."""
+    key: list[Any] = list(map(type, values))
+    for value in values:
+        if isinstance(value, tuple):
+            key.append(_type_key(value))
+        elif isinstance(value, np.ndarray):
+            key += value.dtype, value.ndim, value.flags.num
+    return tuple(key)
 
 
 def _part_classes(values: tuple[Any, ...]) -> Iterator[type]:

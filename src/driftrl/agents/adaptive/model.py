@@ -71,7 +71,8 @@ class Model(NamedTuple):
             covariance=(real, (2, 3, N_FILTERS)),
         )
         slots = np.zeros((n_pairs, 1 + min(n_states, MOST_SUCCESSORS)), np.int32)
-        room = min(slots.size, 6 * n_pairs) + 2
+        # Generous, since pages cost nothing until they are used and growing holds two copies.
+        room = min(slots.size, 12 * n_pairs) + 2
         series = records(room, state=whole, level=(real, N_FILTERS), anchor=(real, N_FILTERS))
         totals = records(
             1, now=whole, series=whole, pairs=whole, repeats=whole, low=real, high=real

@@ -13,7 +13,7 @@ from driftrl.core.arrays import Ints, Records, records
 from driftrl.jit.compile import part
 from driftrl.jit.indexing import span, unsigned
 
-_FIRST_ROOM = 4
+_FIRST_ROOM = 6
 _USED, _LARGEST_MOVE = 0, 1
 _NO_WEIGHT = 1e-9
 _NO_SHARE = 1e-15
