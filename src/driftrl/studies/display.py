@@ -2,9 +2,16 @@
 
 from typing import Literal
 
+from pydantic import PositiveInt, StrictBool
+
 from driftrl.core.settings import Settings
 
 Metric = Literal["score", "regret", "gain_regret", "reward"]
+
+
+class Sizes(Settings):
+    n_states: PositiveInt
+    n_actions: PositiveInt
 
 
 class Display(Settings):
@@ -13,3 +20,9 @@ class Display(Settings):
     title: str = ""
     description: str = ""
     metric: Metric | None = None
+    curves: StrictBool = True
+    heat_map: StrictBool = False
+    variation_table: StrictBool = False
+    log_axes: StrictBool = False
+    claimed_slope: float | None = None
+    sw_ucrl_bound: Sizes | None = None
