@@ -18,6 +18,9 @@ from driftrl.io.trace import read_trace
 from driftrl.mdp.diameter import diameter
 from driftrl.mdp.model import MDP
 from driftrl.mdp.solver import Solution, solve
+from driftrl.report.curves import regret_figure
+from driftrl.report.writing import write_report
+from driftrl.studies.papers import paper_study
 from driftrl.studies.results import StudyResults, load_results
 from driftrl.studies.runner import run_study
 
@@ -43,8 +46,11 @@ __all__ = [
     "make_agent",
     "make_env",
     "pairing",
+    "paper_study",
     "parts",
     "read_trace",
+    "regret_figure",
     "run_study",
     "solve",
+    "write_report",
 ]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from driftrl import ConvergenceError, compare
+from driftrl import ConvergenceError, InputError, compare, load_results
 from driftrl.agents.registry import RECIPES
 from driftrl.envs.registry import FAMILIES
 from driftrl.evaluation.compare import CALIBRATED_VB_UCRL
@@ -32,9 +32,30 @@ def test_json_holds_the_librarys_figures_in_the_order_asked(driftrl):
         for metric in ("reward", "regret", "gain_regret", "score"):
             found = agent.estimate(metric)
             assert [entry[metric], *entry[f"{metric}_interval"]] == [found.mean, *found.interval]
-    assert strict_json(Path("new/deep/results.json").read_text()) == printed
-    assert Path("new/deep/regret.png").read_bytes().startswith(b"\x89PNG")
-    assert len(list(Path("new/deep").iterdir())) == 2
+    assert load_results("new/deep")["cell-sleep"].to_dict()["optimal"] == expected.optimal
+    assert "hindsight-fixed" in Path("new/deep/report.html").read_text("utf-8")
+
+
+def test_out_changes_nothing_that_is_printed(driftrl):
+    Path("load.csv").write_text("hour,requests\n0,5\n1,7\n2,6\n")
+    command = "compare cell-sleep:hold=50 --trace load.csv --column requests --seeds 2"
+    command += " --agent rule --agent uniform"
+    plain, stored = driftrl(command), driftrl(f"{command} --out new")
+    assert (plain.status, stored.status) == (0, 0)
+    assert stored.out.splitlines()[:-1] == plain.out.splitlines()
+    assert "report.html" in stored.out.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("error", "status"), [(InputError, 2), (ConvergenceError, 1)])
+def test_out_keeps_the_status_of_a_run_that_fails(driftrl, monkeypatch, error, status):
+    def give_up(*_):
+        raise error("gave up")
+
+    monkeypatch.setattr("driftrl.evaluation.trial.Trials.run", give_up)
+    for out in ("", "--out new"):
+        ran = driftrl(f"compare --agent uniform {SHORT} {out}")
+        assert (ran.status, ran.out) == (status, "")
+        assert "gave up" in ran.err
 
 
 def test_a_piped_table_has_each_row_whole_and_then_the_notes(driftrl):
@@ -137,11 +158,10 @@ def test_a_mistake_exits_with_2_and_writes_nothing(driftrl, command, message):
     assert list(Path().iterdir()) == [Path("bad.csv")]
 
 
-@pytest.mark.parametrize("out", ["file", "file/below", "taken", "x" * 300])
+@pytest.mark.parametrize("out", ["file", "file/below", "x" * 300])
 def test_an_unwritable_folder_is_noticed_before_the_run(driftrl, monkeypatch, out):
-    monkeypatch.setattr("driftrl.evaluation.compare.compare", lambda *_, **__: pytest.fail("ran"))
+    monkeypatch.setattr("driftrl.studies.runner.run_study", lambda *_, **__: pytest.fail("ran"))
     Path("file").write_text("kept")
-    Path("taken/results.json").mkdir(parents=True)
     ran = driftrl(f"compare --out {out}")
     assert ran.status == 2
     assert "cannot write" in ran.err

@@ -52,4 +52,4 @@ def test_a_closed_pipe_is_quiet_and_the_files_are_still_written(tmp_path):
     ran = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (ran.returncode, ran.stderr) == (1, b"")
-    assert (tmp_path / "results.json").exists()
+    assert (tmp_path / "report.html").exists()

@@ -9,6 +9,8 @@ from driftrl.cli.export import export
 from driftrl.cli.fit import fit
 from driftrl.cli.inspect import inspect
 from driftrl.cli.listing import list_names
+from driftrl.cli.report import report
+from driftrl.cli.reproduce import reproduce
 from driftrl.cli.run import run
 from driftrl.cli.solve import solve
 
@@ -26,7 +28,9 @@ app.command("fit")(fit)
 app.command("inspect")(inspect)
 app.command("list")(list_names)
 app.command("run")(run)
+app.command("report")(report)
 app.command("export")(export)
+app.command("reproduce")(reproduce)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,18 +1,20 @@
 """``driftrl compare``."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from driftrl.cli import options
-from driftrl.cli.folder import check_writable
-from driftrl.cli.output import as_json, print_lines, print_ranking
+from driftrl.cli.output import as_json, print_ranking
+from driftrl.cli.report import announce
+from driftrl.cli.run import exit_if_failed, run_with_progress
+from driftrl.core.errors import InputError
 
 if TYPE_CHECKING:
     from driftrl.evaluation.results import Results
 
-RESULTS_FILE, PLOT_FILE = "results.json", "regret.png"
+_STUDY = "compare"
 
 
 def compare(
@@ -32,7 +34,7 @@ def compare(
     trace: options.TraceFile = None,
     column: options.Column = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help=f"Write {RESULTS_FILE} and {PLOT_FILE}.")
+        Path | None, typer.Option(metavar="DIR", help="Store the runs and write their report.")
     ] = None,
     json: options.AsJson = False,
     no_oracle: Annotated[
@@ -46,44 +48,57 @@ def compare(
 
     With no ENV it is drift, the VB-UCRL paper's benchmark. See `driftrl list` for the names.
     """
-    if out is not None:
-        check_writable(out, (RESULTS_FILE, PLOT_FILE))
     from driftrl.cli.progress import progress_bar
 
     with progress_bar() as advance:
         from driftrl.evaluation import compare as evaluation
 
         environment = options.environment_for("drift" if env is None else env, trace, column)
-        results = evaluation.compare(
-            environment,
-            agents or evaluation.default_agents(environment, env is None),
-            horizon=options.steps_in(horizon),
-            seeds=seeds,
-            workers=workers,
-            oracle=not no_oracle,
-            gain_regret=gain_regret,
-            progress=advance,
+        agents = agents or evaluation.default_agents(environment, env is None)
+        keys: dict[str, Any] = {
+            "horizon": options.steps_in(horizon),
+            "seeds": seeds,
+            "oracle": not no_oracle,
+            "gain_regret": gain_regret,
+        }
+        if out is None:
+            results = evaluation.compare(
+                environment, agents, workers=workers, progress=advance, **keys
+            )
+    if out is None:
+        _print(results, json)
+        return
+    if "," in f"{trace}{column}":
+        raise InputError(
+            "with --out, neither --trace nor --column can hold a comma; "
+            "rename the file, or give the column's number"
         )
+    keys |= {"title": environment.name, "envs": [environment.name], "agents": agents}
+    _compare_into(out, keys, workers, json)
+
+
+def _compare_into(out: Path, keys: dict[str, Any], workers: int | None, json: bool) -> None:
+    from driftrl.report.writing import write_report
+    from driftrl.studies.file import study_of
+
+    stored = run_with_progress(study_of(keys, _STUDY, Path.cwd(), _STUDY), out, workers, None)
     # Neither a closed pipe nor a full disk should cost the other copy of the results.
     try:
-        if json:
-            typer.echo(as_json(results.to_dict()))
-        else:
-            print_ranking(results)
+        if not stored.failures:
+            _print(stored.compared[0].results, json)
     finally:
-        if out is not None:
-            _save(results, out)
-    if out is not None and not json:
-        print_lines([f"Wrote {out / RESULTS_FILE} and {out / PLOT_FILE}."])
+        page = write_report(out, _STUDY)
+    for failure in stored.failures:
+        # Only a mistake in the input is recorded without a traceback.
+        if "\nTraceback" not in failure.error:
+            raise InputError(failure.error)
+    exit_if_failed(stored)
+    if not json:
+        announce(page)
 
 
-def _save(results: "Results", folder: Path) -> None:
-    from driftrl.io.atomic import atomic_write
-    from driftrl.report.curves import regret_figure
-
-    folder.mkdir(parents=True, exist_ok=True)
-    with atomic_write(folder / RESULTS_FILE) as file:
-        file.write_text(as_json(results.to_dict()) + "\n", encoding="utf-8")
-    figure = regret_figure(results)
-    with atomic_write(folder / PLOT_FILE) as file:
-        figure.savefig(file, dpi=150)
+def _print(results: "Results", json: bool) -> None:
+    if json:
+        typer.echo(as_json(results.to_dict()))
+    else:
+        print_ranking(results)

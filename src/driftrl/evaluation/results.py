@@ -144,6 +144,11 @@ class Results:
 
         return as_text(self)
 
+    def _repr_html_(self) -> str:
+        from driftrl.evaluation.summary import as_html
+
+        return as_html(self)
+
 
 def frame_of(runs: Iterable[Run]) -> "pd.DataFrame":
     import pandas as pd

@@ -1,5 +1,7 @@
 """The ranked table as rows of text, for the terminal, notebooks and reports to lay out."""
 
+from collections.abc import Container
+from html import escape
 from typing import TYPE_CHECKING
 
 from driftrl.evaluation.statistics import Estimate
@@ -45,6 +47,28 @@ def as_text(results: "Results") -> str:
         for name, *cells in rows
     ]
     return "\n".join([*headline(results), "", *table, "", *results.notes]).rstrip()
+
+
+def as_html(results: "Results") -> str:
+    above, below = ("<br>".join(map(escape, lines)) for lines in (headline(results), results.notes))
+    table = html_table(ranked_rows(results))
+    # Notebooks would otherwise typeset what lies between two dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{above}</p>{table}<p>{below}</p></div>'
+
+
+def html_table(rows: list[list[str]], bold: Container[tuple[int, int]] = ()) -> str:
+    """The first row is the header, and `bold` holds (row, column) pairs."""
+
+    def cell(row: int, column: int, text: str) -> str:
+        tag, html = "td" if row else "th", escape(text)
+        html = f"<strong>{html}</strong>" if (row, column) in bold else html
+        return f"<{tag}>{html}</{tag}>"
+
+    header, *body = (
+        f"<tr>{''.join(cell(row, column, text) for column, text in enumerate(texts))}</tr>"
+        for row, texts in enumerate(rows)
+    )
+    return f"<table><thead>{header}</thead><tbody>{''.join(body)}</tbody></table>"
 
 
 def figure(value: float) -> str:

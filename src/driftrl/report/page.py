@@ -1,0 +1,113 @@
+"""What goes into a report, and in what order."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
+
+from driftrl.evaluation.summary import headline
+from driftrl.report import markup, tables
+from driftrl.report.curves import regret_figure
+from driftrl.report.latex import as_latex
+from driftrl.report.outputs import Outputs
+from driftrl.report.style import Plot
+from driftrl.report.sweep_plots import has_slopes, sweep_figure
+from driftrl.report.sweeps import name_of, sweeps_of
+from driftrl.studies.display import Display
+from driftrl.studies.results import Compared, StudyResults
+
+# A figure takes about a second and 100 kB.
+MOST_CURVES, MOST_SWEEPS = 12, 24
+_MOST_OPEN = 4
+_DEFINITIONS = (
+    "Reward sums the mean rewards of the pairs played. Regret is its shortfall from the best "
+    "policy that knows every model in advance, and gain regret its shortfall from each step's "
+    "optimal gain. A score of 0 is chance, and 1 is that best policy. All agents meet the same "
+    "path for a seed, and tuning uses seeds of its own."
+)
+
+
+class Page:
+    """Writes each figure as it is reached, and keeps `html` and `latex` for the caller."""
+
+    def __init__(self, results: StudyResults, outputs: Outputs) -> None:
+        self._outputs, self._sweeps, self._latex = outputs, 0, list[str]()
+        manifest = results.manifest
+        sections = manifest.sections
+        members = [[each for each in results.compared if each.section is one] for one in sections]
+        titles = [
+            section.display.title or f"Experiment {number}"
+            for number, section in enumerate(sections, 1)
+        ]
+        wanting = [[each for each in group if each.section.display.curves] for group in members]
+        # In turns, so that a large experiment cannot use up the curves of the later ones.
+        in_turns = filter(None, chain.from_iterable(zip_longest(*wanting)))
+        self._with_curves = {id(each) for each in islice(in_turns, MOST_CURVES)}
+
+        body = []
+        for number, (section, compared) in enumerate(zip(sections, members, strict=True), 1):
+            title = titles[number - 1] if len(sections) > 1 else manifest.title
+            if len(sections) > 1 or section.display.title not in ("", manifest.title):
+                body.append(markup.heading(number, titles[number - 1]))
+            body.append(markup.paragraph(section.display.description))
+            body += self._experiment(title, compared, section.display)
+
+        notes = list(results.notes)
+        if (wanted := sum(map(len, wanting))) > MOST_CURVES:
+            notes.append(f"Curves are drawn for {MOST_CURVES} of {wanted:,} comparisons.")
+        if self._sweeps > MOST_SWEEPS:
+            notes.append(f"The first {MOST_SWEEPS} of {self._sweeps:,} parameter plots are drawn.")
+        opening = [markup.paragraph(_DEFINITIONS, "aside"), markup.bullets(notes, "warning")]
+        if results.failures:
+            opening.append(markup.table(tables.failure_table(results.failures)))
+        if len(sections) > 1:
+            opening.append(markup.contents(titles))
+        self.html = markup.document(manifest.title, opening + body)
+        self.latex = "\n".join(self._latex)
+
+    def _experiment(
+        self, title: str, compared: Sequence[Compared], display: Display
+    ) -> Iterator[str]:
+        if not compared:
+            yield markup.paragraph("No run has finished.")
+            return
+        metric = tables.metric_of(compared)
+        if display.variation_table:
+            yield self._table(title, tables.variation_table(compared))
+        for sweep in sweeps_of(compared, display):
+            self._sweeps += 1
+            if self._sweeps <= MOST_SWEEPS:
+                caption = f"{tables.words(metric).capitalize()} of {sweep.title}"
+                yield self._figure(caption, sweep_figure(sweep, metric, display))
+            if has_slopes(display):
+                yield self._table(title, tables.slope_table(sweep, metric, display.claimed_slope))
+        if len(compared) > 1:
+            yield self._table(title, tables.overview_table(compared, metric))
+        if len((bounds := tables.bound_table(compared, metric)).rows) > 1:
+            yield self._table(title, bounds)
+        for each in compared:
+            is_open = len(compared) == 1 or (display.curves and len(compared) <= _MOST_OPEN)
+            inside = self._comparison(each, metric, is_alone=len(compared) == 1)
+            is_drawn = id(each) in self._with_curves and not is_open
+            summary = headline(each.results)[0] + " (with curves)" * is_drawn
+            yield markup.details(summary, inside, is_open)
+
+    def _comparison(self, each: Compared, metric: str, is_alone: bool) -> Iterator[str]:
+        results = each.results
+        first, second = headline(results)
+        yield markup.paragraph(second, "aside")
+        ranking = tables.ranking_table(results, metric)
+        yield self._table(first, ranking) if is_alone else markup.table(ranking)
+        if id(each) in self._with_curves:
+            if metric == "reward" or results.optimal is None:
+                yield self._figure(f"Reward on {name_of(each)}", regret_figure(results, "reward"))
+            if results.optimal is not None:
+                yield self._figure(f"Regret on {name_of(each)}", regret_figure(results))
+        yield markup.table(tables.told_table(results))
+        yield markup.bullets(results.notes, "aside")
+
+    def _table(self, heading: str, table: tables.Table) -> str:
+        self._latex.append(as_latex(table, heading))
+        return markup.table(table)
+
+    def _figure(self, title: str, figure: Plot) -> str:
+        renderings = {kind: figure.rendered(kind) for kind in ("pdf", "png")}
+        return markup.image(renderings["png"], title, self._outputs.write_figure(title, renderings))

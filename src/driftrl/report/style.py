@@ -1,0 +1,72 @@
+"""The look that all figures share. Matplotlib is slow to import, so import this module lazily."""
+
+import io
+import re
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
+
+# Okabe and Ito's colours for colour-blind readers, less the yellow, which is faint on white.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", ":", "-.")
+_MARKERS = "osD^vPX<>"
+_LONGEST_LABEL = 4  # lines
+_LEGEND_WIDTH = 32
+# Users' labels are never mathematics, whatever their Matplotlib settings say.
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+class Plot(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def __init__(self, width: float, height: float) -> None:
+        super().__init__(figsize=(width, height), layout="constrained")
+
+    def rendered(self, kind: str) -> bytes:
+        buffer = io.BytesIO()
+        # Publishers refuse the default Type 3 fonts.
+        with rc_context({"pdf.fonttype": 42}):
+            self.savefig(buffer, format=kind, dpi=150)
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.rendered("png")
+
+    def add_legend(self, entries: Mapping[str, Artist]) -> None:
+        labels = [folded(label, _LEGEND_WIDTH) for label in entries]
+        legend = self.legend(
+            entries.values(), labels, loc="outside right center", frameon=False, handlelength=4
+        )
+        for text in legend.get_texts():
+            text.set(**AS_TYPED)
+        needed = 0.5 + sum(0.28 + 0.17 * label.count("\n") for label in labels)
+        self.set_figheight(max(self.get_figheight(), needed))
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """No two of the first 63 share both colour and marker, so colour is never the only cue."""
+    return {
+        "color": _COLOURS[number % len(_COLOURS)],
+        "linestyle": _DASHES[number // len(_COLOURS) % len(_DASHES)],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "markersize": 5,
+    }
+
+
+def tidy(axes: Axes) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="0.92")
+    axes.set_axisbelow(True)
+
+
+def folded(label: str, width: int) -> str:
+    """Lines break between a specification's parameters where they can."""
+    return textwrap.fill(re.sub(r",(?=[^\d\s])", ", ", label), width, max_lines=_LONGEST_LABEL)

@@ -1,0 +1,139 @@
+"""The report's tables as plain text, for the page and for LaTeX to lay out."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from driftrl.evaluation.results import AgentResult, Results
+from driftrl.evaluation.statistics import estimate
+from driftrl.evaluation.summary import figure, ranked_rows, with_margin
+from driftrl.report.bound import bound_on
+from driftrl.report.slopes import slope_of
+from driftrl.report.sweeps import Sweep, name_of
+from driftrl.studies.results import Compared, Failure
+
+_MOST_COLUMNS, _MOST_FAILURES = 6, 50
+
+
+class Table(NamedTuple):
+    caption: str
+    rows: list[list[str]]  # the header first
+    bold: frozenset[tuple[int, int]] = frozenset()  # (row, column)
+    is_prose: bool = False
+
+
+def metric_of(compared: Sequence[Compared]) -> str:
+    """The one that the experiment asks for if it was measured, else score, else reward."""
+    runs = [each.results.runs[0] for each in compared]
+    return next(
+        metric
+        for metric in (compared[0].section.display.metric, "score", "reward")
+        if metric and any(getattr(run, metric) is not None for run in runs)
+    )
+
+
+def words(metric: str) -> str:
+    return metric.replace("_", " ")
+
+
+def merit(agent: AgentResult, metric: str) -> float:
+    """The mean, signed so that more is better."""
+    mean = agent.estimate(metric).mean
+    return -math.inf if mean is None else -mean if metric.endswith("regret") else mean
+
+
+def ranking_table(results: Results, metric: str) -> Table:
+    header, *rows = ranked_rows(results)
+    ranking = results.ranking()
+    leader = max(ranking, key=lambda agent: merit(agent, metric))
+    header.append(f"{words(metric)} less the leader's")
+    for row, agent in zip(rows, ranking, strict=True):
+        gap = results.difference(agent.name, leader.name, metric)
+        row.append("leader" if agent is leader else with_margin(gap, metric))
+    if any(len(agent.runs) < len(results.yardsticks) for agent in results):
+        header.append("seeds")
+        for row, agent in zip(rows, ranking, strict=True):
+            row.append(str(len(agent.runs)))
+    caption = "Means with 95% intervals. The gap to the leader is paired by seed."
+    return Table(caption, [header, *rows])
+
+
+def overview_table(compared: Sequence[Compared], metric: str) -> Table:
+    names = list(dict.fromkeys(each.label for each in compared[0].comparison.contenders))
+    rows, bold = [["environment", *names]], set()
+    for each in compared:
+        cells = {agent.name: with_margin(agent.estimate(metric), metric) for agent in each.results}
+        best = max(each.results, key=lambda agent: merit(agent, metric))
+        if math.isfinite(merit(best, metric)):
+            bold.add((len(rows), 1 + names.index(best.name)))
+        rows.append([name_of(each), *(cells.get(name, "no runs") for name in names)])
+    if len(names) > max(_MOST_COLUMNS, len(compared)):
+        rows[0][0] = "agent"
+        rows = [list(column) for column in zip(*rows, strict=True)]
+        bold = {(column, row) for row, column in bold}
+    caption = f"Mean {words(metric)} with 95% intervals. Each environment's best is in bold."
+    return Table(caption, rows, frozenset(bold))
+
+
+def variation_table(compared: Sequence[Compared]) -> Table:
+    rows = [["environment", "V_r", "V_p", "changes"]]
+    for each in compared:
+        paths = (path.variation for path in each.results.yardsticks.values())
+        cells = (with_margin(estimate(column), "") for column in zip(*paths, strict=True))
+        rows.append([name_of(each), *cells])
+    return Table("Measured variation, with 95% intervals.", rows)
+
+
+def bound_table(compared: Sequence[Compared], metric: str) -> Table:
+    rows = [["environment", "diameter", "W*", "Theorem 1", f"SW-UCRL's {words(metric)}"]]
+    for each in compared:
+        if bound := bound_on(each):
+            figures = map(figure, (bound.diameter, bound.window, bound.regret))
+            measured = with_margin(bound.agent.estimate(metric), metric)
+            rows.append([name_of(each), *figures, measured])
+    return Table("SW-UCRL's bound on gain regret, at W* capped at the horizon.", rows)
+
+
+def slope_table(sweep: Sweep, metric: str, claimed: float | None) -> Table:
+    claim = [] if claimed is None else [f"{claimed:.2f}"]
+    rows = [["agent", "slope", *(["claimed"] if claim else [])]]
+    for title, panel in sweep.panels.items():
+        for label, line in panel.lines.items():
+            slope, margin = slope_of(line, metric)
+            cell = "n/a" if slope is None else f"{slope:z.2f}"
+            cell += "" if margin is None else f" ± {margin:.2f}"
+            rows.append([f"{label} ({title})" if len(sweep.panels) > 1 else label, cell, *claim])
+    caption = f"Log-log slope of {words(metric)}: {sweep.title}, with 95% intervals."
+    return Table(caption, rows)
+
+
+def told_table(results: Results) -> Table:
+    rows = [["agent", "told"]]
+    for agent in results:
+        names = dict.fromkeys(name for run in agent.runs for name in run.told)
+        facts = (
+            _fact(name, [run.told[name] for run in agent.runs if name in run.told])
+            for name in names
+        )
+        rows.append([agent.name, "; ".join(facts) or "nothing"])
+    return Table("What each agent was told, as a range over seeds.", rows, is_prose=True)
+
+
+def _fact(name: str, values: list[Any]) -> str:
+    if isinstance(values[0], dict):
+        return f"{name}: a list of {_span([value['count'] for value in values])}"
+    return f"{name} {_span(values)}" if type(values[0]) in (int, float) else name
+
+
+def _span(values: list[float]) -> str:
+    return " to ".join(dict.fromkeys((figure(min(values)), figure(max(values)))))
+
+
+def failure_table(failures: Sequence[Failure]) -> Table:
+    counts = Counter((each.agent, each.env, each.error.partition("\n")[0]) for each in failures)
+    rows = [[*key, f"{count:,}"] for key, count in counts.most_common(_MOST_FAILURES)]
+    caption = f"Failed runs, tuning included: {len(failures):,}."
+    if len(counts) > len(rows):
+        caption += f" These are the commonest {len(rows)} of {len(counts):,} cases."
+    return Table(caption, [["agent", "environment", "error", "runs"], *rows], is_prose=True)
