@@ -13,14 +13,14 @@ from driftrl import load_results, paper_study
     ],
 )
 def test_a_paper_is_run_and_reported(driftrl, paper, expected):
-    ran = driftrl(f"reproduce {paper} --out new --seeds 2 --horizon 400")
+    ran = driftrl(f"reproduce {paper} --out new --seeds 2 --horizon 1000")
     assert (ran.status, ran.err) == (0, "")
     page = Path("new/report.html").read_text("utf-8")
     assert [text for text in expected if text not in page] == []
     assert page.count("Log-log slope") == 2
     stored = load_results("new")
     assert {len(agent.runs) for each in stored.compared for agent in each.results} == {2}
-    assert max(each.results.horizon for each in stored.compared) == 400
+    assert max(each.results.horizon for each in stored.compared) == 1000
 
 
 def test_horizons_shrink_together():

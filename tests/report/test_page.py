@@ -5,7 +5,7 @@ import pytest
 
 from driftrl import InputError, bounds, compare, run_study, write_report
 from driftrl.report import tables
-from driftrl.report.latex import escaped
+from driftrl.report.latex import as_latex, escaped
 from driftrl.report.sweep_plots import sweep_figure
 from driftrl.report.sweeps import sweeps_of
 
@@ -49,6 +49,13 @@ def test_labels_stay_text_and_the_page_asks_for_nothing(tmp_path):
 
 def test_latex_spells_out_what_it_would_obey():
     assert escaped("[a] & 5% $x_ #1\n\n--") == r"{[}a] \& 5\% \$x\_ \#1  -{}-"
+
+
+def test_a_long_latex_table_is_split_and_loses_no_row():
+    rows = [[str(number), "x"] for number in range(90)]
+    latex = as_latex(tables.Table("", [["head", "x"], *rows]), "")
+    assert re.findall(r"^(\d+) &", latex, re.MULTILINE) == [row[0] for row in rows]
+    assert latex.count("head &") == latex.count(r"\end{table}") == 3
 
 
 def test_users_files_are_kept_and_our_old_figures_are_not(tmp_path):

@@ -4,6 +4,8 @@ import re
 
 from driftrl.report.tables import Table
 
+# A float cannot break across pages, so a longer table goes on in another.
+_ROWS_PER_FLOAT = 40
 _SPELLED = {
     **{each: f"\\{each}" for each in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -34,13 +36,16 @@ def as_latex(table: Table, heading: str) -> str:
         + r" \\"
         for row, cells in enumerate(table.rows)
     )
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{escaped(heading)}. {escaped(table.caption)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}",
-        *(r"\hline", header, r"\hline", *body, r"\hline"),
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
+    lines = []
+    for first in range(0, len(body), _ROWS_PER_FLOAT):
+        caption = f"{heading}. {'Continued.' if first else table.caption}"
+        lines += [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{escaped(caption)}}}",
+            rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}",
+            *(r"\hline", header, r"\hline", *body[first : first + _ROWS_PER_FLOAT], r"\hline"),
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
     return "\n".join(lines) + "\n"

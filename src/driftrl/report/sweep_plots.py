@@ -83,9 +83,11 @@ def _draw_lines(
         line = panel.lines.get(label, {})
         if points := [(at[x], *line[x].estimate(metric)) for x in values if x in line]:
             x, mean, margin = np.array(points, float).T
-            style = line_style(number)
+            # Hollow, so that agents with equal results do not hide each other.
+            style = line_style(number) | {"fillstyle": "none", "markersize": 7}
             if not is_numeric:
                 style["linestyle"] = "none"
+                x = x + 0.7 * ((number + 0.5) / len(labels) - 0.5)
             entries[label] = axes.errorbar(x, mean, margin, capsize=2, elinewidth=0.8, **style)[0]
             heights += list(mean)
     if panel.bounds:
