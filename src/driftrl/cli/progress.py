@@ -16,7 +16,7 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
-_LOG_SECONDS = 60
+_LOG_SECONDS, _ESTIMATE_SECONDS = 60, 3600
 
 
 class _CursorKeepingConsole(Console):
@@ -38,18 +38,21 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         TimeRemainingColumn(),
         console=_CursorKeepingConsole(stderr=True),
         disable=not sys.stderr.isatty(),
+        speed_estimate_period=_ESTIMATE_SECONDS,
         transient=True,
         redirect_stdout=False,
     ) as bar:
         task = bar.add_task("Compiling (first run only) and preparing", total=None)
-        logged_at = time.monotonic()
+        logged_at = began = time.monotonic()
 
         def advance(done: int, total: int) -> None:
             nonlocal logged_at
             bar.update(task, description="Running", advance=done, total=total)
-            if bar.disable and time.monotonic() - logged_at > _LOG_SECONDS:
+            if bar.disable and done and time.monotonic() - logged_at > _LOG_SECONDS:
                 logged_at, state = time.monotonic(), bar.tasks[0]
-                left = timedelta(seconds=state.time_remaining or 0)
+                # Rich's own estimate looks at the last thousand reports only.
+                seconds = (logged_at - began) * max(total / state.completed - 1, 0)
+                left = timedelta(seconds=round(seconds))
                 print(f"{state.percentage:.0f}% done, about {left} remaining", file=sys.stderr)
 
         yield advance

@@ -25,7 +25,8 @@ def run(
     """Run a study, or what it still lacks. It can be stopped and started again at any time."""
     results = run_with_progress(study, out, workers, scheduler)
     print_study(results)
-    print_lines([f"`driftrl report {out}` makes the page and the figures."])
+    if results.compared:
+        print_lines([f"`driftrl report {out}` makes the page and the figures."])
     exit_if_failed(results)
 
 
@@ -58,7 +59,9 @@ def print_study(results: "StudyResults") -> None:
 def exit_if_failed(results: "StudyResults") -> None:
     if not results.failures:
         return
-    typer.echo(f"driftrl: {len(results.failures):,} runs failed:", err=True)
+    typer.echo(
+        f"driftrl: failed runs, to be tried again next time: {len(results.failures):,}", err=True
+    )
     for failure in results.failures[:_MOST_FAILURES]:
         cause = failure.error.partition("\n")[0]
         typer.echo(

@@ -1,31 +1,27 @@
 """Jobs on a Dask scheduler. Workers need the same driftrl, and nothing from this machine's disk."""
 
 import importlib
-import sys
-import threading
+import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
 from driftrl.core.errors import InputError
-from driftrl.studies.inputs import Inputs, engine_digest
-from driftrl.studies.jobs import Job, Outcome, Workshop
+from driftrl.studies.inputs import Inputs
+from driftrl.studies.jobs import Job, Outcome
+from driftrl.studies.local import Machine
 
 _CONNECT_SECONDS, _POLL_SECONDS = 10, 0.05
 _MOST_IN_FLIGHT = 2000
 
-# A worker's current study: its token, its workshop and the folder of its users' modules.
-_current: list[tuple[str, Workshop, TemporaryDirectory[str]]] = []
-_setting_up = threading.Lock()
 
-
-def run_on_cluster(
-    jobs: Iterable[Job], inputs: Inputs, address: str, idle: Callable[[], None]
-) -> Iterator[tuple[Job, Outcome]]:
+@contextmanager
+def open_cluster(address: str, inputs: Inputs) -> Iterator["Cluster"]:
+    if not address.strip():
+        raise InputError("the scheduler's address is empty")
     try:
         distributed: Any = importlib.import_module("distributed")
     except ImportError:
@@ -37,16 +33,29 @@ def run_on_cluster(
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
+        if not client.nthreads():
+            logging.getLogger(__name__).warning("%s has no workers yet; waiting for one.", address)
+        yield Cluster(distributed, client, address, inputs)
+
+
+class Cluster:
+    def __init__(self, distributed: Any, client: Any, address: str, inputs: Inputs) -> None:
+        self._distributed, self._client, self._address = distributed, client, address
         # A task and not scattered data, so that the scheduler can make it again if a worker dies.
-        token = uuid4().hex
-        shared = client.submit(_identity, inputs, key=f"inputs-{token}")
+        # Each worker gets one copy, and drops it with its processes when this client leaves.
+        self._machine = client.submit(_identity, Machine(inputs), pure=False)
+
+    def run(
+        self, jobs: Iterable[Job], idle: Callable[[], None]
+    ) -> Generator[tuple[Job, Outcome], None, None]:
         waiting = iter(jobs)
         running: dict[Any, Job] = {}
         while True:
-            batch = list(islice(waiting, _MOST_IN_FLIGHT - len(running)))
-            running |= {
-                client.submit(_run, _Sealed(job), shared, token, pure=False): job for job in batch
-            }
+            if self._client.status != "running":
+                raise self._lost()
+            for job in islice(waiting, _MOST_IN_FLIGHT - len(running)):
+                key = f"driftrl-{uuid4().hex}"
+                running[self._client.submit(_Task(job), self._machine, key=key)] = job
             if not running:
                 return
             finished = [future for future in running if future.done()]
@@ -54,54 +63,33 @@ def run_on_cluster(
                 time.sleep(_POLL_SECONDS)
             for future in finished:
                 job = running.pop(future)
-                yield job, _outcome_of(future, job, distributed, address)
+                yield job, self._outcome_of(future, job)
+                idle()
             idle()
 
+    def _outcome_of(self, future: Any, job: Job) -> Outcome:
+        try:
+            return future.result()
+        except self._distributed.KilledWorker:
+            return dict.fromkeys(job.specs, "every worker that tried it died")
+        except (self._distributed.client.FutureCancelledError, OSError):
+            raise self._lost() from None
+        except ImportError as error:
+            raise InputError(f"the cluster lacks driftrl or one of its needs: {error}") from None
 
-class _Sealed:
+    def _lost(self) -> ConnectionError:
+        return ConnectionError(f"lost the scheduler at {self._address}; run again to resume")
+
+
+class _Task:
     """Dask rebuilds the tuples and dictionaries among a task's arguments, but not an object."""
 
     def __init__(self, job: Job) -> None:
-        self.job = job
+        self._job = job
+
+    def __call__(self, machine: Machine) -> Outcome:
+        return machine.run(self._job)
 
 
-def _outcome_of(future: Any, job: Job, distributed: Any, address: str) -> Outcome:
-    try:
-        return future.result()
-    except distributed.KilledWorker:
-        return dict.fromkeys(job.specs, "every worker that tried it died")
-    except distributed.client.FutureCancelledError:
-        raise ConnectionError(f"lost the scheduler at {address}; run again to resume") from None
-    except ImportError as error:
-        raise InputError(f"a Dask worker lacks driftrl or one of its needs: {error}") from None
-
-
-def _identity(inputs: Inputs) -> Inputs:
-    return inputs
-
-
-def _run(sealed: _Sealed, inputs: Inputs, token: str) -> Outcome:
-    if inputs.engine != engine_digest():
-        raise InputError("a Dask worker has another driftrl, NumPy or Numba than this machine")
-    with _setting_up:
-        if not _current or _current[0][0] != token:
-            _current[:] = [(token, Workshop(inputs), _install(inputs.modules))]
-        workshop = _current[0][1]
-    return workshop.run(sealed.job)
-
-
-def _install(modules: dict[str, bytes]) -> TemporaryDirectory[str]:
-    """Put the users' modules first on the path, in place of any earlier study's."""
-    for _, _, earlier in _current:
-        sys.path.remove(earlier.name)
-    folder = TemporaryDirectory()
-    for name, source in modules.items():
-        file = Path(folder.name, name)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(source)
-    packages = {Path(name).parts[0].removesuffix(".py") for name in modules}
-    for loaded in [each for each in sys.modules if each.partition(".")[0] in packages]:
-        del sys.modules[loaded]
-    sys.path.insert(0, folder.name)
-    importlib.invalidate_caches()
-    return folder
+def _identity(machine: Machine) -> Machine:
+    return machine

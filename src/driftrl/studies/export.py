@@ -26,5 +26,6 @@ def export(results: StudyResults, file: str | os.PathLike[str]) -> None:
                 raise OSError(f"cannot write {file}: {error}") from None
         else:
             # A spreadsheet would run text that starts like a formula.
-            formula = {r"^(\s*[=+\-@]|[\t\r])": r"'\1"}
-            frame.replace(formula, regex=True).to_csv(temporary, index=False)
+            for name in frame.select_dtypes("string").columns:
+                frame[name] = frame[name].str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+            frame.to_csv(temporary, index=False)

@@ -78,11 +78,13 @@ def read_study(path: str | os.PathLike[str]) -> Study:
         content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except InputError:
+        raise
     except UnicodeDecodeError:
         raise InputError(
             f"{path} is not UTF-8 text, which TOML requires; save it as UTF-8"
         ) from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     return study_of(content, path.stem, path.absolute().parent, str(path))
 

@@ -1,14 +1,10 @@
 """All that a worker needs beside the package, held by content so that no disk is shared."""
 
-import ast
 import hashlib
 import json
-import sys
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
-from importlib.util import resolve_name
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -18,6 +14,7 @@ from driftrl.core.limits import MAX_ENTRIES, check_limit
 from driftrl.core.source import source_digest
 from driftrl.envs.environment import Environment
 from driftrl.envs.registry import family_of, is_model_file
+from driftrl.studies.modules import Module
 
 
 def digest_of(*content: Any) -> str:
@@ -31,7 +28,7 @@ def file_digest(content: bytes) -> str:
 @cache
 def engine_digest() -> str:
     """The package's source, and the libraries whose versions can change a result."""
-    return digest_of(source_digest(), version("numpy"), version("numba"))
+    return digest_of(source_digest(), *map(version, ("numpy", "numba", "scipy")))
 
 
 class EnvSource(NamedTuple):
@@ -82,52 +79,11 @@ class EnvSource(NamedTuple):
 class Inputs:
     engine: str = field(default_factory=engine_digest)
     envs: dict[str, EnvSource] = field(default_factory=dict)
-    modules: dict[str, bytes] = field(default_factory=dict)  # by path below the import root
+    modules: dict[str, Module] = field(default_factory=dict)
 
-
-def users_source(module: str) -> dict[str, Path]:
-    """The file of a user's module and of each one of theirs that it imports, at any depth.
-
-    Keys are paths below the import root. Installed libraries are left out, other than the
-    package that `module` itself is in.
-    """
-    roots = [Path(entry or ".").resolve() for entry in sys.path]
-    local = [root for root in roots if not _is_installed(root)]
-    found: dict[str, Path] = {}
-    waiting = [module]
-    while waiting:
-        words = waiting.pop().split(".")
-        searched = (
-            []
-            if words[0] == "driftrl"
-            else roots
-            if words[0] == module.partition(".")[0]
-            else local
-        )
-        for depth in range(1, len(words) + 1):
-            stem = "/".join(words[:depth])
-            places = (
-                (name, root / name)
-                for root in searched
-                for name in (f"{stem}/__init__.py", f"{stem}.py")
+    def check_engine(self) -> None:
+        """Runs are keyed by the engine that planned them, so no other may make them."""
+        if self.engine != engine_digest():
+            raise InputError(
+                "a worker has another driftrl, NumPy, Numba or SciPy than the study started with"
             )
-            name, file = next(((name, file) for name, file in places if file.is_file()), ("", None))
-            if file and name not in found:
-                found[name] = file
-                waiting += _imports_in(file, ".".join(Path(name).parent.parts))
-    return found
-
-
-def _is_installed(root: Path) -> bool:
-    return root.name in ("site-packages", "dist-packages") or root.is_relative_to(
-        Path(ast.__file__).resolve().parent
-    )
-
-
-def _imports_in(file: Path, package: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            base = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{base}.{alias.name}" for alias in node.names)

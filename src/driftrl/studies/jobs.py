@@ -48,9 +48,9 @@ class Workshop:
             return dict(zip(job.specs, trials.run(recipes, job.seed, tick), strict=True))
         except CancelledError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if len(job.specs) == 1:
-                return dict.fromkeys(job.specs, _describe(error))
+                return dict.fromkeys(job.specs, _describe(error).encode(errors="replace").decode())
         # A run does not depend on its neighbours, so running each alone finds the one at fault.
         alone = (job._replace(specs={key: spec}) for key, spec in job.specs.items())
         return {
@@ -64,7 +64,7 @@ class Workshop:
         return Trials(self._env(env_key), horizon, **options.model_dump())
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: BaseException) -> str:
     """The cause on the first line, then the traceback unless the cause is a plain mistake."""
     if isinstance(error, InputError):
         return str(error)

@@ -7,17 +7,21 @@ taking the study with it.
 import contextlib
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+import weakref
+from collections.abc import Callable, Generator, Iterable
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
+from driftrl.core.errors import InputError
 from driftrl.evaluation.threads import in_threads
 from driftrl.studies.inputs import Inputs
 from driftrl.studies.jobs import Job, Outcome, Workshop
+from driftrl.studies.modules import importing
+
+_GRACE_SECONDS = 2
 
 
 def run_locally(
@@ -26,9 +30,8 @@ def run_locally(
     workers: int,
     tick: Callable[[Job, int], None],
     idle: Callable[[], None],
-) -> Iterator[tuple[Job, Outcome]]:
-    workshop, children = Workshop(inputs), []
-    free: SimpleQueue[_Child] = SimpleQueue()
+) -> Generator[tuple[Job, Outcome], None, None]:
+    machine = Machine(inputs)
 
     def work(job: Job, stop_if_abandoned: Callable[[], None]) -> Outcome:
         def on_steps(steps: int) -> None:
@@ -36,31 +39,59 @@ def run_locally(
             if steps:
                 tick(job, steps)
 
-        if not job.has_users_code:
-            return workshop.run(job, on_steps)
-        try:
-            child = free.get_nowait()
-        except Empty:
-            children.append(child := _Child())
-        try:
-            outcome = child.run(job, inputs)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            return dict.fromkeys(job.specs, f"its process ended with status {child.close()}")
-        free.put(child)
-        return outcome
+        return machine.run(job, on_steps)
 
     try:
         yield from in_threads(work, jobs, workers, idle)
     finally:
-        for child in children:
-            child.close()
+        machine.close()
+
+
+class Machine:
+    """Runs jobs from any thread. Its processes end when it is closed or dropped."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs, self._workshop = inputs, Workshop(inputs)
+        self._children: list[_Child] = []
+        self._free: SimpleQueue[_Child] = SimpleQueue()
+        self.close = weakref.finalize(self, _close_all, self._children)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Machine, (self._inputs,)
+
+    def run(self, job: Job, tick: Callable[[int], None] = lambda _: None) -> Outcome:
+        self._inputs.check_engine()
+        if not job.has_users_code:
+            return self._workshop.run(job, tick)
+        try:
+            child = self._free.get_nowait()
+        except Empty:
+            self._children.append(child := _Child())
+        try:
+            if not self.close.alive:
+                raise EOFError
+            outcome = child.run(job, self._inputs)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            return dict.fromkeys(job.specs, f"its process ended with status {child.close()}")
+        self._free.put(child)
+        return outcome
+
+
+def _close_all(children: list["_Child"]) -> None:
+    for child in children:
+        child.close()
 
 
 class _Child:
     """Not multiprocessing, which reruns an unguarded script and outlives a killed parent."""
 
     def __init__(self) -> None:
-        start = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+        # Ctrl-C reaches the whole group, and the parent decides what it means.
+        start = (
+            "import sys; sys.path[:] = sys.argv[1:]; "
+            "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+            f"from {__name__} import serve; serve()"
+        )
         command = [sys.executable, "-c", start, *sys.path]
         self._process: Any = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -75,8 +106,12 @@ class _Child:
         return pickle.load(self._process.stdout)
 
     def close(self) -> int:
+        # Killed, because code that holds the interpreter lock would never see its input end.
         with contextlib.suppress(OSError):
             self._process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_GRACE_SECONDS)
+        self._process.kill()
         status = self._process.wait()
         self._process.stdout.close()
         return status
@@ -84,7 +119,6 @@ class _Child:
 
 def serve() -> None:
     """The child's side. It ends as soon as its input does, even in the middle of a job."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # What a user's agent prints must not get into the replies.
     os.dup2(2, 1)
@@ -98,11 +132,18 @@ def serve() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    workshop = Workshop(messages.get())
-    while True:
-        outcome = workshop.run(messages.get())
-        sys.stdout.flush()
-        _send(outcome, replies)
+    inputs = messages.get()
+    workshop = Workshop(inputs)
+    with importing(inputs.modules):
+        while True:
+            job = messages.get()
+            try:
+                inputs.check_engine()
+                outcome = workshop.run(job)
+            except InputError as error:
+                outcome = dict.fromkeys(job.specs, str(error))
+            sys.stdout.flush()
+            _send(outcome, replies)
 
 
 def _send(message: Any, stream: IO[bytes]) -> None:

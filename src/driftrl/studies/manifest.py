@@ -46,3 +46,4 @@ class Manifest(BaseModel):
     title: str
     sections: list[Section]
     inputs: dict[str, str]  # each file that the results rest on, and its digest
+    engine: str = ""  # the digest of the driftrl that planned it

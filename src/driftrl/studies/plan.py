@@ -1,7 +1,6 @@
 """From a study to its manifest. Everything that can be checked without running is checked here."""
 
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,16 +12,20 @@ from driftrl.agents.recipes.recipe import Recipe
 from driftrl.agents.registry import RECIPES, recipe_for
 from driftrl.agents.task import Task
 from driftrl.core.errors import InputError
+from driftrl.core.limits import check_limit
 from driftrl.core.settings import format_spec, parse_spec
 from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
 from driftrl.evaluation.trial import check_oracle_size
 from driftrl.studies.file import AgentEntry, EnvEntry, Experiment, Options, Study, points_of
-from driftrl.studies.inputs import EnvSource, Inputs, digest_of, file_digest, users_source
+from driftrl.studies.inputs import EnvSource, Inputs, digest_of, file_digest
 from driftrl.studies.manifest import Comparison, Contender, Manifest, Section
+from driftrl.studies.modules import Module, importing, read_modules
 
 # Tuning ranks by reward, so it needs no oracle.
 TUNING = Options(oracle=False)
+# A trajectory is one value in the store, and SQLite's values end at 1 GB.
+MAX_KEPT_STEPS = 10_000_000
 
 
 def users_modules(spec: str) -> list[str]:
@@ -61,11 +64,13 @@ class Plan:
         self._files: dict[str, str] = {}
         self._envs: dict[str, Environment] = {}
         self._agents: dict[str, tuple[Recipe, str]] = {}
-        if str(study.folder) not in sys.path:
-            sys.path.append(str(study.folder))
         sections = [self._section(experiment) for experiment in study.experiments]
         self.manifest = Manifest(
-            name=study.name, title=study.title, sections=sections, inputs=self._files
+            name=study.name,
+            title=study.title,
+            sections=sections,
+            inputs=self._files,
+            engine=self.inputs.engine,
         )
 
     def _section(self, experiment: Experiment) -> Section:
@@ -98,7 +103,12 @@ class Plan:
         env = self._envs[env_key]
         informant = env.informant(horizon, 0)
         if experiment.options.oracle:
-            check_oracle_size(informant.path)
+            try:
+                check_oracle_size(informant.path)
+            except InputError as error:
+                raise InputError(str(error).replace("--no-oracle", "oracle = false")) from None
+        if experiment.options.trajectories:
+            check_limit("the length of a stored trajectory", informant.path.horizon, MAX_KEPT_STEPS)
         world = self.inputs.engine, env_key, informant.path.horizon
         path_key, tuning_key = (
             digest_of(*world, each.model_dump()) for each in (experiment.options, TUNING)
@@ -150,11 +160,21 @@ class Plan:
 
     def _identity(self, spec: str) -> str:
         if spec not in self._agents:
-            recipe, sources = recipe_for(spec), {}
-            for module in users_modules(spec):
-                for name, file in users_source(module).items():
-                    content = self.inputs.modules[name] = file.read_bytes()
-                    sources[name] = self._files[str(file)] = file_digest(content)
+            named = users_modules(spec)
+            modules: dict[str, Module] = {}
+            for name in named:
+                modules |= read_modules(name, self._study.folder, self.inputs.modules)
+            with importing(modules):
+                recipe = recipe_for(spec)
+            for name in named:
+                if name not in modules and name.partition(".")[0] != "driftrl":
+                    raise InputError(
+                        f"{spec}: a study keys its runs by their source, so the agent must be in "
+                        f"a .py file of its own, and {name} is not one"
+                    )
+            sources = {name: file_digest(module.source) for name, module in modules.items()}
+            self.inputs.modules |= modules
+            self._files |= {modules[name].file: digest for name, digest in sources.items()}
             self._agents[spec] = recipe, digest_of(*parse_spec(spec), sources)
         return self._agents[spec][1]
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.evaluation.results import Results, frame_of
-from driftrl.studies.inputs import file_digest
+from driftrl.evaluation.run import Run
+from driftrl.studies.inputs import engine_digest, file_digest
 from driftrl.studies.manifest import Comparison, Manifest, Section
 from driftrl.studies.store import Store, open_store
 
@@ -30,6 +31,8 @@ class Failure(NamedTuple):
     seed: int  # negative in tuning
     horizon: int
     error: str
+    spec: str = ""
+    experiment: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,21 +56,39 @@ class StudyResults:
         horizons = sorted({each.horizon for each in found})
         if horizon not in horizons and (horizon is not None or len(horizons) > 1):
             raise InputError(f"{label} was run for {horizons} steps: index by (label, horizon)")
-        return next(each for each in found if horizon in (None, each.horizon))
+        first, *others = (each for each in found if horizon in (None, each.horizon))
+        if others:
+            raise InputError(f"{label} is in several experiments: pick one from `compared`")
+        return first
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row per reported run. `spec` is what ran: for a tuned agent, the chosen point."""
-        listed = [(each, run) for each in self.compared for run in each.results.runs]
-        specs = {
-            (id(each), contender.label): contender.spec or ""
-            for each in self.compared
-            for contender in each.comparison.contenders
-        }
-        return frame_of(run for _, run in listed).assign(
-            experiment=[each.section.display.title for each, _ in listed],
-            spec=[specs[id(each), run.agent] for each, run in listed],
-            told=[json.dumps(run.told) for _, run in listed],
+        """A row per reported run, then one per failed run, with an `error` and no figures.
+
+        `spec` is what ran: for a tuned agent, the chosen point.
+        """
+        import pandas as pd
+
+        runs: list[Run] = []
+        details = []
+        for each in self.compared:
+            experiment = _name_of(each.section, self.manifest)
+            specs = {contender.label: contender.spec for contender in each.comparison.contenders}
+            runs += each.results.runs
+            details += [
+                (experiment, specs[run.agent], json.dumps(run.told), None)
+                for run in each.results.runs
+            ]
+        texts = ["experiment", "spec", "told", "error"]
+        done = frame_of(runs).join(pd.DataFrame(details, columns=texts))
+        failed = pd.DataFrame(
+            [each._replace(error=each.error.partition("\n")[0]) for each in self.failures],
+            columns=Failure._fields,
         )
+        # Stated, so that an empty column has the same type as a full one.
+        types = dict.fromkeys(done.columns, "float64") | {"seed": "int64", "horizon": "int64"}
+        types |= dict.fromkeys(["env", "agent", *texts], "string")
+        parts = done, failed[failed.seed >= 0].reindex(columns=done.columns)
+        return pd.concat([part.astype(types) for part in parts], ignore_index=True)
 
     def __repr__(self) -> str:
         return "\n\n".join([*(repr(each.results) for each in self.compared), *self.notes])
@@ -82,18 +103,20 @@ def load_results(folder: str | os.PathLike[str], study: str | None = None) -> St
 def read_results(store: Store, manifest: Manifest, computed: int = 0) -> StudyResults:
     compared, failures, missing = [], [], 0
     for section in manifest.sections:
+        experiment = _name_of(section, manifest)
         for comparison in section.comparisons:
             runs, notes = [], list(comparison.notes)
             yardsticks = store.yardsticks(comparison.path_key)
             for contender in comparison.contenders:
                 attempts = [
-                    (spec, key, section.tuning_seeds) for spec, key in contender.tuning_keys.items()
+                    (spec, spec, key, section.tuning_seeds)
+                    for spec, key in contender.tuning_keys.items()
                 ]
                 if contender.spec is not None:
                     key = contender.keys[contender.spec]
                     stored = store.runs(key, comparison.label, contender.label, yardsticks)
                     runs += [stored[seed] for seed in section.seeds if seed in stored]
-                    attempts.append((contender.label, key, section.seeds))
+                    attempts.append((contender.label, contender.spec, key, section.seeds))
                     if contender.tuning_keys:
                         in_sample = (
                             ""
@@ -101,10 +124,18 @@ def read_results(store: Store, manifest: Manifest, computed: int = 0) -> StudyRe
                             else ", in-sample: every seed has the same path"
                         )
                         notes.append(f"{contender.label} is {contender.spec}{in_sample}.")
-                for agent, key, seeds in attempts:
+                for agent, spec, key, seeds in attempts:
                     errors = store.errors(key)
                     failures += [
-                        Failure(comparison.label, agent, seed, comparison.horizon, errors[seed])
+                        Failure(
+                            comparison.label,
+                            agent,
+                            seed,
+                            comparison.horizon,
+                            errors[seed],
+                            spec,
+                            experiment,
+                        )
                         for seed in seeds
                         if seed in errors
                     ]
@@ -116,8 +147,16 @@ def read_results(store: Store, manifest: Manifest, computed: int = 0) -> StudyRe
     )
 
 
+def _name_of(section: Section, manifest: Manifest) -> str:
+    """Its title, or else its number."""
+    numbers = (number for number, each in enumerate(manifest.sections, 1) if each is section)
+    return section.display.title or str(next(numbers))
+
+
 def _caveats(store: Store, manifest: Manifest, missing: int) -> list[str]:
-    notes = [f"{missing:,} runs have failed or are still to do, and are left out."] * (missing > 0)
+    notes = [f"Runs that have failed or are still to do: {missing:,}."] * (missing > 0)
+    if manifest.engine != engine_digest():
+        notes.append("These results come from another version of driftrl, NumPy, Numba or SciPy.")
     for name, digest in manifest.inputs.items():
         # A store may well be read on a machine that never had its inputs.
         if os.path.isfile(name) and file_digest(Path(name).read_bytes()) != digest:

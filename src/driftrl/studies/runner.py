@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,13 +12,13 @@ from typing import Any
 
 from driftrl.core.errors import InputError
 from driftrl.evaluation.threads import IDLE_SECONDS, checked_workers
-from driftrl.studies.cluster import run_on_cluster
+from driftrl.studies.cluster import Cluster, open_cluster
 from driftrl.studies.file import Options, Study, read_study, study_of
 from driftrl.studies.inputs import Inputs
-from driftrl.studies.jobs import Job, Outcome
+from driftrl.studies.jobs import Job
 from driftrl.studies.local import run_locally
 from driftrl.studies.manifest import Comparison, Manifest
-from driftrl.studies.plan import TUNING, Plan, users_modules
+from driftrl.studies.plan import MAX_KEPT_STEPS, TUNING, Plan, users_modules
 from driftrl.studies.results import StudyResults, read_results
 from driftrl.studies.store import Store, open_store
 
@@ -44,9 +45,14 @@ def run_study(
         study = study_of(study, "study", Path.cwd(), "the study")
     plan = Plan(study if isinstance(study, Study) else read_study(study))
     manifest, threads = plan.manifest, checked_workers(workers)
-    with open_store(out, create=True) as store:
+    with (
+        nullcontext() if scheduler is None else open_cluster(scheduler, plan.inputs) as cluster,
+        open_store(out, create=True) as store,
+    ):
+        # Finished tuning stays in force, even if this command is stopped at once.
+        _choose(manifest, store, needs_every_point=True)
         store.set_manifest(manifest)
-        execution = _Execution(store, plan.inputs, threads, scheduler, progress)
+        execution = _Execution(store, plan.inputs, threads, cluster, progress)
         tuning = list(_missing_jobs(manifest, store, is_tuning=True))
         untuned = sum(
             comparison.horizon * len(section.seeds)
@@ -57,7 +63,7 @@ def run_study(
         )
         known = _steps(list(_missing_jobs(manifest, store, is_tuning=False))) if tuning else 0
         execution.run(tuning, later_steps=known + untuned)
-        _choose(manifest, store)
+        _choose(manifest, store, needs_every_point=False)
         store.set_manifest(manifest)
         execution.run(list(_missing_jobs(manifest, store, is_tuning=False)), later_steps=0)
         return read_results(store, manifest, execution.computed)
@@ -68,7 +74,7 @@ class _Execution:
     store: Store
     inputs: Inputs
     workers: int
-    scheduler: str | None
+    cluster: Cluster | None
     progress: Callable[[int, int], None] | None
     computed: int = 0
     _steps_before: int = 0
@@ -83,16 +89,16 @@ class _Execution:
             if self.progress:
                 self.progress(steps * len(job.specs), total)
 
-        finished: Iterator[tuple[Job, Outcome]]
-        if self.scheduler and jobs:
-            finished = run_on_cluster(jobs, self.inputs, self.scheduler, self._commit_if_due)
+        if self.cluster:
+            finished = self.cluster.run(jobs, self._commit_if_due)
         else:
             finished = run_locally(jobs, self.inputs, self.workers, tick, self._commit_if_due)
         try:
-            for job, outcome in finished:
-                self.store.add(job, outcome)
-                self.computed += len(outcome)
-                tick(job, job.horizon - reported[id(job)])
+            with closing(finished):
+                for job, outcome in finished:
+                    self.store.add(job, outcome)
+                    self.computed += len(outcome)
+                    tick(job, job.horizon - reported[id(job)])
         finally:
             self.store.commit()
 
@@ -135,13 +141,15 @@ def _jobs_for(
 ) -> Iterator[Job]:
     path = comparison.env_key, comparison.path_key, comparison.horizon, options, seed
     built_in = ((key, spec) for key, spec in specs.items() if key not in users)
-    while batch := dict(islice(built_in, _AGENTS_PER_JOB)):
+    # A job holds all its trajectories in memory.
+    room = MAX_KEPT_STEPS // comparison.horizon if options.trajectories else _AGENTS_PER_JOB
+    while batch := dict(islice(built_in, min(room, _AGENTS_PER_JOB))):
         yield Job(*path, batch, False)
     # Alone, so that one that crashes its process takes no other run with it.
     yield from (Job(*path, {key: spec}, True) for key, spec in specs.items() if key in users)
 
 
-def _choose(manifest: Manifest, store: Store) -> None:
+def _choose(manifest: Manifest, store: Store, needs_every_point: bool) -> None:
     """The best mean reward on the tuning seeds, among the points that finished them all."""
     for section in manifest.sections:
         for contender in (
@@ -152,5 +160,5 @@ def _choose(manifest: Manifest, store: Store) -> None:
                 rewards = store.rewards(key)
                 if rewards.keys() >= set(section.tuning_seeds):
                     means[spec] = fmean(rewards[seed] for seed in section.tuning_seeds)
-            if means:
+            if means and (len(means) == len(contender.tuning_keys) or not needs_every_point):
                 contender.spec = max(means, key=means.__getitem__)
