@@ -26,6 +26,6 @@ def export(results: StudyResults, file: str | os.PathLike[str]) -> None:
                 raise OSError(f"cannot write {file}: {error}") from None
         else:
             # A spreadsheet would run text that starts like a formula.
-            for name in frame.select_dtypes("string").columns:
+            for name in frame.columns[frame.dtypes == "string"]:
                 frame[name] = frame[name].str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
             frame.to_csv(temporary, index=False)
