@@ -85,17 +85,17 @@ class Page:
             yield self._table(title, bounds)
         for each in compared:
             is_open = len(compared) == 1 or (display.curves and len(compared) <= _MOST_OPEN)
-            inside = self._comparison(each, metric, is_alone=len(compared) == 1)
+            inside = self._comparison(each, metric, title if len(compared) == 1 else None)
             is_drawn = id(each) in self._with_curves and not is_open
             summary = headline(each.results)[0] + " (with curves)" * is_drawn
             yield markup.details(summary, inside, is_open)
 
-    def _comparison(self, each: Compared, metric: str, is_alone: bool) -> Iterator[str]:
+    def _comparison(self, each: Compared, metric: str, caption: str | None) -> Iterator[str]:
+        """With a `caption`, the ranking also goes into the LaTeX."""
         results = each.results
-        first, second = headline(results)
-        yield markup.paragraph(second, "aside")
+        yield markup.paragraph(headline(results)[1], "aside")
         ranking = tables.ranking_table(results, metric)
-        yield self._table(first, ranking) if is_alone else markup.table(ranking)
+        yield markup.table(ranking) if caption is None else self._table(caption, ranking)
         if id(each) in self._with_curves:
             if metric == "reward" or results.optimal is None:
                 yield self._figure(f"Reward on {name_of(each)}", regret_figure(results, "reward"))

@@ -84,7 +84,8 @@ def _draw_lines(
         if points := [(at[x], *line[x].estimate(metric)) for x in values if x in line]:
             x, mean, margin = np.array(points, float).T
             # Hollow, so that agents with equal results do not hide each other.
-            style = line_style(number) | {"fillstyle": "none", "markersize": 7}
+            style = line_style(number)
+            style.update(fillstyle="none", markersize=7)
             if not is_numeric:
                 style["linestyle"] = "none"
                 x = x + 0.7 * ((number + 0.5) / len(labels) - 0.5)
