@@ -93,3 +93,8 @@ def test_true_changes_is_told_them(changes, steps):
 def test_bad_settings_are_named(spec, message):
     with pytest.raises(driftrl.InputError, match=message):
         driftrl.make_agent(spec, 3, 2)
+
+
+def test_restarts_at_every_step_are_named_as_the_cause_of_not_learning():
+    results = driftrl.compare("drift", "true-changes+hoeffding", horizon=500, seeds=1)
+    assert "500 phases of at most 1 steps" in " ".join(results.notes)

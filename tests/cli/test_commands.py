@@ -37,8 +37,8 @@ def test_json_holds_the_librarys_figures_in_the_order_asked(driftrl):
 
 
 def test_out_changes_nothing_that_is_printed(driftrl):
-    Path("load.csv").write_text("hour,requests\n0,5\n1,7\n2,6\n")
-    command = "compare cell-sleep:hold=50 --trace load.csv --column requests --seeds 2"
+    Path("load,1.csv").write_text('hour,"load,MW"\n0,5\n1,7\n2,6\n')
+    command = "compare cell-sleep:hold=50 --trace load,1.csv --column load,MW --seeds 2"
     command += " --agent rule --agent uniform"
     plain, stored = driftrl(command), driftrl(f"{command} --out new")
     assert (plain.status, stored.status) == (0, 0)

@@ -17,6 +17,8 @@ class Pace(Settings):
         (" drift: n-states = 4 , step=0.1, ", ("drift", {"n_states": "4", "step": "0.1"})),
         (r"C:\data\m.npz:noise=none", (r"C:\data\m.npz", {"noise": "none"})),
         ("cell-sleep:trace=C:/a=b.csv", ("cell-sleep", {"trace": "C:/a=b.csv"})),
+        ('x:column = "Load, MW" ,hold=2', ("x", {"column": "Load, MW", "hold": "2"})),
+        ('x:column=5" pipe,hold=2', ("x", {"column": '5" pipe', "hold": "2"})),
     ],
 )
 def test_specifications_are_split(spec, expected):
@@ -26,6 +28,12 @@ def test_specifications_are_split(spec, expected):
 def test_settings_survive_being_written_as_text():
     pace = Pace(step_size=1e-7, restarts=False)
     assert Pace.checked(*parse_spec(format_spec("pace", pace.model_dump()))) == pace
+
+
+@pytest.mark.parametrize("text", ["a,b=c", '"a"', '",', 'a","b', " a", "a=b"])
+def test_any_text_survives_being_written_as_a_value(text):
+    values = {"first": text, "second": text}
+    assert parse_spec(format_spec("x", values)) == ("x", values)
 
 
 @pytest.mark.parametrize(

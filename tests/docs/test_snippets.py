@@ -28,7 +28,7 @@ def python_of(page):
     )
 
 
-@pytest.mark.parametrize("page", filter(python_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(python_of, PAGES)], ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, tmp_path):
     for name, text in (FILES | {"page.py": SERVICE + python_of(page)}).items():
         (tmp_path / name).write_text(text)

@@ -74,6 +74,19 @@ def test_users_files_are_kept_and_our_old_figures_are_not(tmp_path):
     assert ours == {"01-regret-on-drift.pdf", "01-regret-on-drift-2.png"}
 
 
+def test_the_name_of_a_removed_figure_is_free_for_the_user(tmp_path):
+    run_study(SMALL | {"envs": ["drift"]}, tmp_path)
+    write_report(tmp_path)
+    figure = tmp_path / "figures/01-regret-on-drift.png"
+    run_study(SMALL | {"envs": ["riverswim"]}, tmp_path)
+    write_report(tmp_path)
+    assert not figure.exists()
+    figure.write_text("mine")
+    run_study(SMALL | {"envs": ["drift"]}, tmp_path)
+    write_report(tmp_path)
+    assert figure.read_text() == "mine"
+
+
 def test_a_folder_without_results_is_refused_and_left_alone(tmp_path):
     with pytest.raises(InputError, match="holds no results"):
         write_report(tmp_path)
@@ -137,3 +150,11 @@ def test_a_notebook_gets_the_ranking_with_labels_as_text():
     results = compare("switching", {"<b>": "uniform"}, horizon=60, seeds=1)
     shown = Parsed(results._repr_html_())
     assert {"<b>", f"{results['<b>'].score:z.3f}"} <= set(shown.texts)
+
+
+def test_a_notebook_gets_each_ranking_of_a_study(tmp_path):
+    envs = ["drift", {"name": "switching", "label": "<i>"}]
+    results = run_study(SMALL | {"envs": envs}, tmp_path)
+    shown = " ".join(Parsed(results._repr_html_()).texts)
+    assert "drift" in shown
+    assert "<i>" in shown

@@ -1,5 +1,7 @@
 """What a study computes: grids, tuning, failures and trajectories."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +46,23 @@ def test_stored_results_equal_those_of_compare(env, folder, monkeypatch):
 
 def test_trajectories_are_stored_only_on_request():
     assert run_study(SMALL, "out")["riverswim"].runs[0].trajectory is None
+
+
+def test_trajectories_are_read_only_when_asked_for():
+    study = SMALL | {"horizon": 500_000, "seeds": 4, "oracle": False, "trajectories": True}
+    run_study(study, "out")
+    tracemalloc.start()
+    runs = load_results("out")["riverswim"].runs
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < runs[0].trajectory.nbytes
+
+
+def test_a_crash_is_not_called_a_mistake_in_the_input(driftrl):
+    ran = driftrl(
+        "compare riverswim --agent mine:Fragile:how=crash --horizon 9 --seeds 1 --out out"
+    )
+    assert ran.status == 1
 
 
 def test_grids_horizons_and_experiments_multiply_out():

@@ -68,11 +68,6 @@ def compare(
     if out is None:
         _print(results, json)
         return
-    if "," in f"{trace}{column}":
-        raise InputError(
-            "with --out, neither --trace nor --column can hold a comma; "
-            "rename the file, or give the column's number"
-        )
     keys |= {"title": environment.name, "envs": [environment.name], "agents": agents}
     _compare_into(out, keys, workers, json)
 
@@ -80,6 +75,7 @@ def compare(
 def _compare_into(out: Path, keys: dict[str, Any], workers: int | None, json: bool) -> None:
     from driftrl.report.writing import write_report
     from driftrl.studies.file import study_of
+    from driftrl.studies.jobs import MISTAKE
 
     stored = run_with_progress(study_of(keys, _STUDY, Path.cwd(), _STUDY), out, workers, None)
     # Neither a closed pipe nor a full disk should cost the other copy of the results.
@@ -89,9 +85,8 @@ def _compare_into(out: Path, keys: dict[str, Any], workers: int | None, json: bo
     finally:
         page = write_report(out, _STUDY)
     for failure in stored.failures:
-        # Only a mistake in the input is recorded without a traceback.
-        if "\nTraceback" not in failure.error:
-            raise InputError(failure.error)
+        if failure.error.startswith(MISTAKE):
+            raise InputError(failure.error.removeprefix(MISTAKE))
     exit_if_failed(stored)
     if not json:
         announce(page)

@@ -9,6 +9,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from driftrl.core.errors import InputError, unknown_name
 
+# Up to the next comma. A value in double quotes may hold commas, and doubles a quote, as in CSV.
+_ITEM = re.compile(r'[^,=]*=\s*"(?:[^"]|"")*"\s*(?=,|$)|[^,]+')
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+
 
 class Settings(BaseModel):
     """Parameters of an agent or environment. The docstring's first line describes it to users."""
@@ -55,24 +59,28 @@ def parse_spec(spec: str, more: Mapping[str, Any] | None = None) -> tuple[str, d
     match = re.fullmatch(r"(.*?):(\s*[\w-]+\s*=.*)", spec.strip())
     name, listed = match.groups() if match else (spec.strip().removesuffix(":"), "")
     values = dict(more or {})
-    for item in filter(str.strip, listed.split(",")):
+    for item in filter(str.strip, _ITEM.findall(listed)):
         key, _, value = (text.strip() for text in item.partition("="))
         key = key.replace("-", "_")
         if not key or not value:
             raise InputError(f"{spec!r}: expected key=value, not {item.strip()!r}")
         if key in values:
             raise InputError(f"{spec!r}: {key} is given twice")
-        values[key] = value
+        quoted = _QUOTED.fullmatch(value)
+        values[key] = quoted[1].replace('""', '"') if quoted else value
     return name.strip(), values
 
 
 def format_spec(name: str, values: Mapping[str, Any]) -> str:
     """The inverse of `parse_spec`."""
-    listed = ",".join(
-        f"{key}={str(value).lower() if isinstance(value, bool) else value}"
-        for key, value in values.items()
-    )
+    listed = ",".join(f"{key}={_as_text(value)}" for key, value in values.items())
     return f"{name}:{listed}" if listed else name
+
+
+def _as_text(value: Any) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    is_plain = "," not in text and not text.startswith('"') and text == text.strip()
+    return text if is_plain else '"' + text.replace('"', '""') + '"'
 
 
 def look_up(kind: str, name: str, registry: Mapping[str, Any]) -> Any:

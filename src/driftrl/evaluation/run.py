@@ -1,5 +1,6 @@
 """The record of one agent on one path."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,7 +37,12 @@ class Run:
     reward_curve: Floats = field(repr=False)
     told: dict[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    trajectory: Records | None = field(default=None, repr=False)
+    # A stored run gives a reader, since a study's trajectories need not fit in memory together.
+    kept_steps: Records | Callable[[], Records] | None = field(default=None, repr=False)
+
+    @property
+    def trajectory(self) -> Records | None:
+        return self.kept_steps() if callable(self.kept_steps) else self.kept_steps
 
     @property
     def optimal(self) -> float | None:

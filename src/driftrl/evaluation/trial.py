@@ -108,7 +108,7 @@ class Trials:
             reward_curve=ledger.curve,
             told={name: _brief(value) for name, value in task.told.items()},
             notes=tuple(recipe.notes(player.learner, task)),
-            trajectory=ledger.trajectory if self.trajectories else None,
+            kept_steps=ledger.trajectory if self.trajectories else None,
         )
 
 

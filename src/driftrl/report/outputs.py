@@ -6,7 +6,6 @@ from pathlib import Path
 from driftrl.io.atomic import atomic_write
 from driftrl.studies.store import Store
 
-_LISTING = ".driftrl-figures"
 _LONGEST_STEM = 60
 
 
@@ -15,9 +14,6 @@ class Outputs:
         self._store = store
         self._folder = store.claim("figures")
         self._folder.mkdir(exist_ok=True)
-        self._listing = store.claim(_LISTING)
-        self._listing.touch()
-        self._earlier = set(self._listing.read_text("utf-8").splitlines())
         self._figures: list[str] = []
         self._count = 0
 
@@ -32,22 +28,21 @@ class Outputs:
             self._store.claim(f"{self._folder.name}/{stem.rstrip('-')}.{suffix}")
             for suffix in renderings
         ]
-        self._figures += [path.name for path in paths]
-        # Listed first, so that the next report can clear up after one that was stopped.
-        self._list(self._earlier.union(self._figures))
         for path, content in zip(paths, renderings.values(), strict=True):
             _replace(path, content)
-        return [f"{self._folder.name}/{path.name}" for path in paths]
+        names = [f"{self._folder.name}/{path.name}" for path in paths]
+        self._figures += names
+        return names
 
     def remove_earlier_figures(self) -> None:
-        stale = self._earlier.difference(self._figures)
+        stale = self._store.outputs().difference(self._figures)
+        # Only what the folder holds is removed, whatever paths a store from elsewhere names.
         for path in self._folder.iterdir():
-            if path.name in stale:
+            if f"{self._folder.name}/{path.name}" in stale:
                 path.unlink(missing_ok=True)
-        self._list(set(self._figures))
-
-    def _list(self, names: set[str]) -> None:
-        _replace(self._listing, "\n".join(sorted(names)).encode())
+        for name in stale:
+            if name.startswith(f"{self._folder.name}/"):
+                self._store.release(name)
 
 
 def _replace(path: Path, content: bytes) -> Path:

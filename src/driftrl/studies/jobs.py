@@ -28,6 +28,8 @@ class Job(NamedTuple):
 
 # By run key: the run, or the text of its error.
 Outcome = dict[str, Run | str]
+# How that text starts when the input is at fault, and not the code.
+MISTAKE = "InputError: "
 
 
 class Workshop:
@@ -50,7 +52,7 @@ class Workshop:
             raise
         except (Exception, SystemExit) as error:
             if len(job.specs) == 1:
-                return dict.fromkeys(job.specs, _describe(error).encode(errors="replace").decode())
+                return dict.fromkeys(job.specs, describe(error))
         # A run does not depend on its neighbours, so running each alone finds the one at fault.
         alone = (job._replace(specs={key: spec}) for key, spec in job.specs.items())
         return {
@@ -64,8 +66,10 @@ class Workshop:
         return Trials(self._env(env_key), horizon, **options.model_dump())
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     """The cause on the first line, then the traceback unless the cause is a plain mistake."""
     if isinstance(error, InputError):
-        return str(error)
-    return f"{type(error).__name__}: {error}\n{''.join(traceback.format_exception(error))}"
+        text = f"{MISTAKE}{error}"
+    else:
+        text = f"{type(error).__name__}: {error}\n{''.join(traceback.format_exception(error))}"
+    return text.encode(errors="replace").decode()

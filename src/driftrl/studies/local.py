@@ -18,7 +18,7 @@ from typing import IO, Any
 from driftrl.core.errors import InputError
 from driftrl.evaluation.threads import in_threads
 from driftrl.studies.inputs import Inputs
-from driftrl.studies.jobs import Job, Outcome, Workshop
+from driftrl.studies.jobs import Job, Outcome, Workshop, describe
 from driftrl.studies.modules import importing
 
 _GRACE_SECONDS = 2
@@ -141,7 +141,7 @@ def serve() -> None:
                 inputs.check_engine()
                 outcome = workshop.run(job)
             except InputError as error:
-                outcome = dict.fromkeys(job.specs, str(error))
+                outcome = dict.fromkeys(job.specs, describe(error))
             sys.stdout.flush()
             _send(outcome, replies)
 

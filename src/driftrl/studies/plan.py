@@ -1,6 +1,5 @@
 """From a study to its manifest. Everything that can be checked without running is checked here."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -182,9 +181,6 @@ class Plan:
 def _spec(base: str, point: Mapping[str, Any]) -> str:
     if not point:
         return base
-    for key, value in point.items():
-        if re.search("[,=]", str(value)):
-            raise InputError(f"{base}: the value {value!r} of {key} cannot hold ',' or '='")
     name, values = parse_spec(base, point)
     return format_spec(name, {key: values[key] for key in values if key not in point} | dict(point))
 

@@ -1,5 +1,6 @@
 """A stored study, read back."""
 
+import html
 import json
 import os
 from dataclasses import dataclass
@@ -92,6 +93,10 @@ class StudyResults:
 
     def __repr__(self) -> str:
         return "\n\n".join([*(repr(each.results) for each in self.compared), *self.notes])
+
+    def _repr_html_(self) -> str:
+        notes = (f"<p>{html.escape(note)}</p>" for note in self.notes)
+        return "".join([*(each.results._repr_html_() for each in self.compared), *notes])
 
 
 def load_results(folder: str | os.PathLike[str], study: str | None = None) -> StudyResults:

@@ -11,10 +11,12 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.envs.variation import Variation
 from driftrl.evaluation.run import Run, Yardsticks
@@ -117,7 +119,12 @@ class Store:
         self, key: str, env: str, agent: str, yardsticks: dict[int, Yardsticks]
     ) -> dict[int, Run]:
         """By seed, under these labels, for the seeds that `yardsticks` has."""
-        rows = self._database.execute("SELECT * FROM runs WHERE key = ? AND error IS NULL", (key,))
+        rows = self._database.execute(
+            "SELECT seed, reward, realised_reward, seconds, told, notes, reward_curve, "
+            "length(trajectory) FROM runs WHERE key = ? AND error IS NULL",
+            (key,),
+        )
+        folder = self.folder.absolute()
         return {
             seed: Run(
                 env,
@@ -131,16 +138,26 @@ class Store:
                 np.frombuffer(curve, "<f8"),
                 json.loads(told),
                 tuple(json.loads(notes)),
-                trajectory and np.load(io.BytesIO(trajectory), allow_pickle=False),
+                partial(_read_trajectory, folder, key, seed) if has_trajectory else None,
             )
-            for _, seed, _, reward, realised, seconds, told, notes, curve, trajectory in rows
+            for seed, reward, realised, seconds, told, notes, curve, has_trajectory in rows
             if seed in yardsticks
         }
 
+    def trajectory(self, key: str, seed: int) -> Records:
+        query = "SELECT trajectory FROM runs WHERE key = ? AND seed = ?"
+        found = self._database.execute(query, (key, seed)).fetchone()
+        if found is None:
+            raise InputError(f"{self.folder} no longer holds this run")
+        return np.load(io.BytesIO(found[0]), allow_pickle=False)
+
+    def outputs(self) -> set[str]:
+        """The files that driftrl wrote, as paths below the folder."""
+        return {name for (name,) in self._database.execute("SELECT name FROM outputs")}
+
     def claim(self, name: str) -> Path:
         """Where to write an output: at `name`, or at a numbered one if that is someone else's."""
-        ours = {each for (each,) in self._database.execute("SELECT name FROM outputs")}
-        wanted = Path(name)
+        ours, wanted = self.outputs(), Path(name)
         number, chosen = 1, name
         while chosen not in ours and os.path.lexists(self.folder / chosen):
             number += 1
@@ -148,6 +165,11 @@ class Store:
         with self._database:
             self._database.execute("REPLACE INTO outputs VALUES (?)", (chosen,))
         return self.folder / chosen
+
+    def release(self, name: str) -> None:
+        """A file that appears under this name later is someone else's."""
+        with self._database:
+            self._database.execute("DELETE FROM outputs WHERE name = ?", (name,))
 
 
 @contextmanager
@@ -168,6 +190,11 @@ def open_store(folder: str | os.PathLike[str], *, create: bool = False) -> Itera
         raise OSError(errno.EIO, f"{file}: {error}. The runs stored so far are safe") from None
     except sqlite3.DatabaseError as error:
         raise InputError(f"{file} is damaged, or is not a driftrl result store ({error})") from None
+
+
+def _read_trajectory(folder: Path, key: str, seed: int) -> Records:
+    with open_store(folder) as store:
+        return store.trajectory(key, seed)
 
 
 @contextmanager

@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
 from driftrl.agents.learners.episodic import Episodic
+from driftrl.agents.memory.restarts import Restarts
 from driftrl.agents.planning.evi import Planner
 from driftrl.agents.recipes.beliefs import BELIEFS
 from driftrl.agents.recipes.custom import Custom, import_object, parameters_of
+from driftrl.agents.recipes.diagnosis import describe_phases
 from driftrl.agents.recipes.memories import MEMORIES
 from driftrl.agents.recipes.recipe import Ingredient, Plans, Steps
 from driftrl.agents.task import Task
@@ -60,6 +62,11 @@ class Pairing(Plans):
         return Episodic.new(
             task, parts["memory"], parts["belief"], planner, cut_every=self.replan_every
         )
+
+    def why_blind(self, learner: Episodic, task: Task) -> str:
+        if isinstance(learner.memory, Restarts):
+            return describe_phases(learner.memory)
+        return super().why_blind(learner, task)
 
 
 def _find(kind: str, part: PartLike, built_in: Mapping[str, Any]) -> Any:
