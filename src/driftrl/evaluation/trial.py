@@ -62,6 +62,8 @@ class Trials:
             tick(0)
 
         yardsticks = self._shared_yardsticks.get(start_state)
+        # Measured first, because that pass leaves the checkpoints from which the oracle walks back.
+        variation = path.variation
         needs_oracle = self.oracle and yardsticks is None
         oracle = Oracle(path, allowed, start_state, marks, pause) if needs_oracle else None
         for block in path.blocks():
@@ -71,9 +73,9 @@ class Trials:
                 player.play(block, pause)
             tick(len(block.table_of_step))
         if yardsticks is None:
-            is_markable = path.variation.changes <= _MOST_MARKED_CHANGES
+            is_markable = variation.changes <= _MOST_MARKED_CHANGES
             yardsticks = Yardsticks(
-                path.variation,
+                variation,
                 marks,
                 tuple(path.change_steps().tolist()) if is_markable else (),
                 oracle.optimal if oracle else None,

@@ -20,7 +20,7 @@ from driftrl.jit.random import bits_at
 Pace = Callable[[Ints], tuple[Floats, Floats]]
 
 _CHECKPOINT_ENTRIES = 2**18
-_HALF, _LOW_HALF = np.uint64(32), np.uint64(2**32 - 1)
+_SIZES, _LOW_HALF = 2**16, 2**32 - 1
 
 
 class WalkPath(Path):
@@ -64,16 +64,7 @@ class WalkPath(Path):
         probability[0], mean_reward[0] = rows, rewards
         first = index * self.block_steps
         reward_step, transition_step = self._pace(np.arange(first, first + length))
-        _take_steps(
-            probability,
-            mean_reward,
-            reward_step,
-            transition_step,
-            self._key,
-            first,
-            np.empty(len(rewards)),
-            np.empty((2, len(rewards)), np.int64),
-        )
+        _take_steps(probability, mean_reward, reward_step, transition_step, self._key, first)
         self._keep(index + 1, (probability[-1].copy(), mean_reward[-1].copy()))
         return tables_on(self._successors, probability, mean_reward)
 
@@ -94,35 +85,29 @@ def _take_steps(
     transition_step: Floats,
     key: np.uint64,
     first_step: int,
-    wanted: Floats,
-    ends: Ints,
 ) -> None:
     n_pairs = mean_reward.shape[1]
     width = probability.shape[1] // n_pairs
-    givers, takers = ends[0], ends[1]
     for offset in range(len(reward_step)):
         step = first_step + offset
         # Step 0 shows the model as it was drawn.
-        reach = reward_step[offset] if step > 0 else 0.0
-        most_mass = transition_step[offset] / 2 if step > 0 and width > 1 else 0.0
+        reward_unit = 2 * reward_step[offset] / _SIZES if step > 0 else 0.0
+        mass_unit = transition_step[offset] / 2 / _SIZES if step > 0 and width > 1 else 0.0
         old_rewards, rewards = mean_reward[offset], mean_reward[offset + 1]
-        # Drawing is kept apart from moving mass so that it vectorises.
-        for pair in range(n_pairs):
-            sizes = bits_at(key, 2 * (step * n_pairs + pair))
-            move = reach * (np.int64(sizes >> _HALF) * 2.0**-31 - 1)
-            rewards[pair] = min(1.0, max(0.0, old_rewards[pair] + move))
-            wanted[pair] = most_mass * np.int64(sizes & _LOW_HALF) * 2.0**-32
-        for pair in range(n_pairs):
-            picks = bits_at(key, 2 * (step * n_pairs + pair) + 1)
-            giver = np.int64(picks >> _HALF) * width >> 32
-            taker = giver + 1 + (np.int64(picks & _LOW_HALF) * (width - 1) >> 32)
-            givers[pair] = pair * width + giver
-            takers[pair] = pair * width + (taker - width if taker >= width else taker)
         old_rows, rows = probability[offset], probability[offset + 1]
         for entry in range(len(rows)):
             rows[entry] = old_rows[entry]
         for pair in range(n_pairs):
-            source, target = unsigned(givers[pair]), unsigned(takers[pair])
-            mass = min(wanted[pair], old_rows[source])
+            # Drawing is most of the cost, so one draw is cut up: 16 bits for each size, and 32
+            # for the two successors.
+            bits = np.int64(bits_at(key, step * n_pairs + pair))
+            moved = old_rewards[pair] + reward_unit * ((bits >> 48) + 0.5)
+            rewards[pair] = min(1.0, max(0.0, moved))
+            picks = (bits & _LOW_HALF) * width
+            giver = picks >> 32
+            taker = giver + 1 + ((picks & _LOW_HALF) * (width - 1) >> 32)
+            source = unsigned(pair * width + giver)
+            target = unsigned(pair * width + (taker - width if taker >= width else taker))
+            mass = min(mass_unit * ((bits >> 32) & (_SIZES - 1)), old_rows[source])
             rows[source] = old_rows[source] - mass
             rows[target] = old_rows[target] + mass
