@@ -8,9 +8,11 @@ loop over composed parts about ten times faster. The price: compiled code cannot
 slice to another or return an array. Allocate in Python and fill in the kernel.
 """
 
+import gc
 import hashlib
 import threading
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
@@ -19,6 +21,7 @@ import numpy as np
 from numba import extending
 
 from driftrl.core.source import source_digest
+from driftrl.jit.linking import HelperPipeline
 from driftrl.jit.methods import expose_method
 
 P = ParamSpec("P")
@@ -26,9 +29,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
 
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-# A part is passed field by field, so a real call would cost more than a step.
-_INLINED = _OPTIONS | {"forceinline": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _numba: Any = numba
 _extending: Any = extending
 PARTS: dict[str, Any] = {}
@@ -37,12 +38,20 @@ _compiling = threading.Lock()
 
 def compiled(function: F) -> F:
     """Let compiled code call `function`, inlined. Python still sees the plain function."""
-    return cast(F, _extending.register_jitable(**_INLINED)(function))
+    # A part is passed field by field, so a real call would cost more than a step.
+    return _helper(function, forceinline=True)
 
 
 def compiled_apart(function: F) -> F:
     """Like `compiled`, but not inlined: for rare, long work that would crowd a hot loop."""
-    return cast(F, _extending.register_jitable(**_OPTIONS)(function))
+    return _helper(function)
+
+
+def _helper(function: F, **options: Any) -> F:
+    # A user's helper keeps Numba's own pipeline, which `print` needs.
+    if _is_ours(function):
+        options["pipeline_class"] = HelperPipeline
+    return cast(F, _extending.register_jitable(**_OPTIONS, **options)(function))
 
 
 def part_name(cls: type) -> str:
@@ -84,7 +93,7 @@ class Kernel(Generic[P, R]):
         """The machine code for arguments of exactly these types. It does not check them again."""
         key = _type_key(args)
         if key not in self._entries:
-            with _compiling:
+            with _compiling, _collector_paused():
                 if key not in self._entries:
                     self._entries[key] = self._compile(args)
         return self._entries[key]
@@ -113,6 +122,18 @@ class Kernel(Generic[P, R]):
 def kernel(function: Callable[P, R]) -> Kernel[P, R]:
     """Make `function` a compiled entry from Python. It releases the GIL and takes no keywords."""
     return Kernel(function)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes millions of objects, and Python would scan them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _type_key(values: tuple[Any, ...]) -> tuple[Any, ...]:
