@@ -30,7 +30,7 @@ from driftrl.jit.indexing import unsigned
 from driftrl.jit.random import Random
 
 # Rows of `options`, the figures of each action in the state last appraised.
-_DEVIATION, _PLANNED, _BONUS, _APPEAL = range(4)
+_REWARD, _NEXT_VALUE, _DEVIATION, _PLANNED, _BONUS, _APPEAL = range(6)
 UNKNOWN = -np.inf
 _NONE = -1
 _SMOOTHING = 0.003
@@ -87,7 +87,7 @@ class Adaptive(NamedTuple):
             appraised=whole,
         )
         summary["cursor"], summary["appraised"] = task.n_states, _NONE
-        interest, options = Interest.new(task.allowed, tuning), np.zeros((4, task.n_actions))
+        interest, options = Interest.new(task.allowed, tuning), np.zeros((6, task.n_actions))
         return Adaptive(model, interest, states, summary, options, task.new_random(), tuning)
 
     def act(self, state: int, allowed: Bools) -> int:
@@ -101,7 +101,9 @@ class Adaptive(NamedTuple):
         self.note_visit(state, next_state)
         visits = self.model.pairs[unsigned(pair)]["visits"]
         if visits:
-            self.watch_for_change(pair, visits, reward, next_state)
+            if self.summary[0]["appraised"] != state:
+                _appraise_apart(self, state)
+            self.watch_for_change(pair, action, reward, next_state)
         else:
             record["tried"] += 1
         self.model.learn(pair, reward, next_state, self.tuning)
@@ -162,15 +164,15 @@ class Adaptive(NamedTuple):
             there["value"] = here["value"]
             there["curiosity"] = self.untried_bonus() if there["habit"] == _NONE else 0.0
 
-    def watch_for_change(self, pair: int, visits: int, reward: float, next_state: int) -> None:
-        summary, reached = self.summary[0], self.states[unsigned(next_state)]["value"]
-        expected = forecast(self.model, self.states, pair, reached, self.tuning)
-        surprise = reward - expected.reward - expected.next_value
+    def watch_for_change(self, pair: int, action: int, reward: float, next_state: int) -> None:
+        summary, visits = self.summary[0], self.model.pairs[unsigned(pair)]["visits"]
+        luck = self.states[unsigned(next_state)]["value"] - self.options[_NEXT_VALUE, action]
+        surprise = reward - self.options[_REWARD, action] + luck
         if self.interest.has_changed(
             pair, surprise, visits, summary["surprise_power"], self.tuning
         ):
             self.model.doubt(pair, self.tuning)
-        power, next_power = surprise**2 + NO_NOISE, expected.next_value**2 + NO_NOISE
+        power, next_power = surprise**2 + NO_NOISE, luck**2 + NO_NOISE
         summary["surprise_power"] += _SMOOTHING * (power - summary["surprise_power"])
         summary["next_value_power"] += _SMOOTHING * (next_power - summary["next_value_power"])
 
@@ -225,7 +227,9 @@ class Adaptive(NamedTuple):
             deviation = 0.0
             if model.pairs[unsigned(pair)]["visits"]:
                 seen = forecast(model, self.states, pair, record["value"], tuning)
-                mean = seen.reward + (1 - _LEAK) * (seen.next_value + record["value"])
+                next_value = seen.next_value + record["value"]
+                options[_REWARD, action], options[_NEXT_VALUE, action] = seen.reward, next_value
+                mean = seen.reward + (1 - _LEAK) * next_value
                 # The cap stops optimism from feeding on the spread of values that it creates.
                 planned = mean + tuning.planning_optimism * min(
                     seen_range, math.sqrt(seen.variance)

@@ -68,14 +68,22 @@ class Model(NamedTuple):
             last_step=whole,
             n_series=whole,
             noise=(real, 2),
-            covariance=(real, (2, 3, N_FILTERS)),
+            # In units of noise it depends only on when the pair was seen, so all series share it.
+            covariance=(real, (3, N_FILTERS)),
         )
         slots = np.zeros((n_pairs, 1 + min(n_states, MOST_SUCCESSORS)), np.int32)
         # Generous, since pages cost nothing until they are used and growing holds two copies.
         room = min(slots.size, 12 * n_pairs) + 2
         series = records(room, state=whole, level=(real, N_FILTERS), anchor=(real, N_FILTERS))
         totals = records(
-            1, now=whole, series=whole, pairs=whole, repeats=whole, low=real, high=real
+            1,
+            now=whole,
+            series=whole,
+            pairs=whole,
+            repeats=whole,
+            low=real,
+            high=real,
+            reverted=(real, N_FILTERS),
         )
         totals["low"] = 1.0
         context = Context.new(n_pairs, room, period, tuning)
@@ -109,7 +117,7 @@ class Model(NamedTuple):
 
     def opinion(self, pair: int, channel: int, tuning: Tuning) -> Opinion:
         record, leader = self.pairs[unsigned(pair)], unsigned(self.pace.races[channel]["leader"])
-        covariance = record["covariance"][channel]
+        covariance = record["covariance"]
         elapsed = self.totals[0]["now"] - record["last_step"]
         reverted = reversion(leader, elapsed)
         more = self.context.variance(pair) if CONTEXTUAL[leader] else self.missed_jump(pair, tuning)
@@ -142,10 +150,9 @@ class Model(NamedTuple):
         """Discount what is known of one pair, as after a switch."""
         self.pace.report_change(self.totals[0]["now"])
         covariance = self.pairs[pair]["covariance"]
-        for channel in range(2):
-            for row in range(3):
-                for index in range(N_FILTERS):
-                    covariance[channel, row, index] += tuning.jump_variance * PLAIN[index]
+        for row in range(3):
+            for index in range(N_FILTERS):
+                covariance[row, index] += tuning.jump_variance * PLAIN[index]
 
     def learn(self, pair: int, reward: float, next_state: int, tuning: Tuning) -> None:
         record, totals = self.pairs[unsigned(pair)], self.totals[0]
@@ -157,8 +164,10 @@ class Model(NamedTuple):
             hit = self.slot_for(pair, next_state, tuning)
             elapsed = float(totals["now"] - record["last_step"])
             context_gain = self.context.weigh_observation(pair, tuning.context_drift * elapsed)
+            jump = self.missed_jump(pair, tuning)
+            advance_covariance(record["covariance"], elapsed, jump, totals["reverted"])
             for channel in range(2):
-                self.learn_channel(pair, channel, reward, hit, elapsed, context_gain, tuning)
+                self.learn_channel(pair, channel, reward, hit, context_gain, tuning)
             self.context.settle_moods(totals["repeats"])
         record["visits"] += 1
         record["last_step"] = totals["now"]
@@ -171,20 +180,12 @@ class Model(NamedTuple):
         self.context.set_time(self.totals[0]["now"])
 
     def learn_channel(
-        self,
-        pair: int,
-        channel: int,
-        reward: float,
-        hit: int,
-        elapsed: float,
-        context_gain: float,
-        tuning: Tuning,
+        self, pair: int, channel: int, reward: float, hit: int, context_gain: float, tuning: Tuning
     ) -> None:
         """Update the reward, or the successors, under every filter."""
         record, race = self.pairs[unsigned(pair)], self.pace.races[channel]
-        covariance, errors = record["covariance"][channel], race["squared_error"]
+        covariance, errors = record["covariance"], race["squared_error"]
         noise, is_reward = self.noise(pair, channel), channel == REWARDS
-        advance_covariance(covariance, elapsed, self.missed_jump(pair, tuning), race["reverted"])
         errors[:] = 0.0
         lead = 1 / math.sqrt(noise) if is_reward else 0.0
         for slot in range(channel, 1 if is_reward else record["n_series"]):
@@ -196,7 +197,7 @@ class Model(NamedTuple):
                 series["level"],
                 series["anchor"],
                 covariance,
-                race["reverted"],
+                self.totals[0]["reverted"],
                 observed,
                 explained,
                 errors,
@@ -220,10 +221,9 @@ class Model(NamedTuple):
         self.add_series(pair, next_state, 1.0)
         self.context.start_pair(pair)
         covariance = self.pairs[pair]["covariance"]
-        for channel in range(2):
-            for row in range(3):
-                for index in range(N_FILTERS):
-                    covariance[channel, row, index] = FIRST_COVARIANCE[row, index]
+        for row in range(3):
+            for index in range(N_FILTERS):
+                covariance[row, index] = FIRST_COVARIANCE[row, index]
 
     def add_series(self, pair: int, state: int, mean: float) -> None:
         index, record = self.totals[0]["series"], self.pairs[pair]

@@ -43,7 +43,6 @@ class Pace(NamedTuple):
             suspicion=per_filter,
             handicap=per_filter,
             mean_gain=per_filter,
-            reverted=per_filter,
             squared_error=per_filter,
         )
         races["mean_gain"] = _FRESH_GAIN
@@ -81,9 +80,10 @@ class Pace(NamedTuple):
             ahead += score[index] > 0
             alarms += suspicion[index] > tuning.alarm_threshold
         if ahead:
+            leader, top = 0, 0.0
             for index in range(N_FILTERS):
-                race["leader"] = index if score[index] > score[race["leader"]] else race["leader"]
-            top = score[race["leader"]]
+                leader, top = index if score[index] > top else leader, max(top, score[index])
+            race["leader"] = leader
             for index in range(N_FILTERS):
                 score[index] = max(score[index] - top, -tuning.evidence_cap)
         # While a case is being built, a change of lead must not change who it is against.

@@ -47,6 +47,6 @@ class Tuning(NamedTuple):
     # Planning.
     gain_step: float = 0.4
     lasting_gain_step: float = 0.07
-    sweep_steps: float = 10.0  # each state is backed up this often, within the next limit
+    sweep_steps: float = 20.0  # each state is backed up this often, within the next limit
     context_sweep_steps: float = 3.0
     most_sweep_backups: float = 4.0
