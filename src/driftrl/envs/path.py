@@ -15,7 +15,7 @@ from driftrl.mdp.model import MDP
 
 DIAMETER_SAMPLES = 64
 # Small enough to stay in cache while every agent and the oracle pass over it.
-BLOCK_ENTRIES = 2**18
+BLOCK_ENTRIES = 2**19
 _MOST_BLOCK_STEPS = 2**16
 # The oracle holds an action for every step and state of a block.
 _MOST_BLOCK_DECISIONS = 2**23
@@ -134,13 +134,15 @@ class Path(ABC):
             for table in block.table_of_step[offsets[indices == index]]:
                 yield block.tables, table
 
+    def _changes_in(self, index: int) -> Changes:
+        return changes_in(self.block(index), self.n_states)
+
     def _changes(self) -> Iterator[Changes]:
         if self._kept_changes is not None:
             yield from self._kept_changes
             return
         kept, count = [], 0
-        for block in self.blocks():
-            changes = changes_in(block, self.n_states)
+        for changes in map(self._changes_in, range(self.n_blocks)):
             count += len(changes.steps)
             if count <= _MOST_CHANGES_KEPT:
                 kept.append(changes)
