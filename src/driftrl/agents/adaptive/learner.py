@@ -234,6 +234,8 @@ class Adaptive(NamedTuple):
                 planned = mean + tuning.planning_optimism * min(
                     seen_range, math.sqrt(seen.variance)
                 )
+                # Without this, it can settle for a poor reward after a switch, on stale knowledge.
+                planned += tuning.hope * seen.lasting_doubt * (totals["high"] - seen.reward)
                 # A few samples may all have met one successor, and so show no spread at all.
                 unseen = (
                     tuning.shared_spread * summary["next_value_power"] * seen.successor_doubt**2

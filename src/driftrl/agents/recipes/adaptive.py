@@ -22,7 +22,7 @@ _ABLATIONS: dict[str | None, dict[str, float]] = {
     "switches": {"alarm_threshold": _NEVER},
     "local-tests": {"local_threshold": _NEVER, "follow_up": 0.0},
     "probing": {"probe_interval": _NEVER},
-    "optimism": {"planning_optimism": 0.0, "acting_optimism": 0.0},
+    "optimism": {"planning_optimism": 0.0, "acting_optimism": 0.0, "hope": 0.0},
     "sweeps": {"most_sweep_backups": 0.0},
 }
 
