@@ -7,6 +7,7 @@ import time
 from timing import Verdicts
 
 import driftrl
+from driftrl.envs.environment import Environment
 from driftrl.envs.path import Path
 from driftrl.evaluation.oracle import Oracle
 
@@ -32,6 +33,7 @@ with tempfile.TemporaryDirectory() as warm_up, tempfile.TemporaryDirectory() as 
     driftrl.run_study(STUDY | {"seeds": 1}, warm_up)
     Oracle._induct = timed(Oracle._induct, oracle_seconds)
     Oracle.follow = timed(Oracle.follow, oracle_seconds)
+    Environment.informant = timed(Environment.informant, path_seconds)
     Path.block = timed(Path.block, path_seconds)
     began = time.perf_counter()
     results = driftrl.run_study(STUDY | {"seeds": 2000}, folder, workers=1)

@@ -90,7 +90,7 @@ def measure(python, env, match, horizon, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--learner", action="append", choices=LEARNERS, help="default: all")
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=2, help="10 compare regrets better")
     parser.add_argument("--horizon", type=int, default=100_000)
     parser.add_argument("--peer-python", help="a Python that already has statisticalrl")
     options = parser.parse_args()

@@ -51,9 +51,10 @@ def compare(
     from driftrl.cli.progress import progress_bar
 
     with progress_bar() as advance:
+        # Made before the agents are imported, so that a mistake in it is refused sooner.
+        environment = options.environment_for("drift" if env is None else env, trace, column)
         from driftrl.evaluation import compare as evaluation
 
-        environment = options.environment_for("drift" if env is None else env, trace, column)
         agents = agents or evaluation.default_agents(environment, env is None)
         keys: dict[str, Any] = {
             "horizon": options.steps_in(horizon),

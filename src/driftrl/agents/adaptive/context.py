@@ -52,8 +52,8 @@ class Context(NamedTuple):
         return Context(vectors, covariance, loadings, prior, period)
 
     def predict(self, series: int) -> float:
-        total = 0.0
-        for index in range(len(self.prior)):
+        total = self.loadings[unsigned(series), 0]
+        for index in range(1, len(self.prior)):
             total += self.loadings[unsigned(series), index] * self.vectors[_FEATURES, index]
         return total
 

@@ -13,7 +13,7 @@ from driftrl.core.arrays import Floats
 from driftrl.jit.compile import compiled
 
 _BANK = np.array(
-    [  # τ in steps, V, contextual
+    [  # τ in steps, V, contextual (these come last)
         (1e10, 0.5, 0),
         (4e5, 0.5, 0),
         (1e5, 0.5, 0),
@@ -37,6 +37,7 @@ RATE = 1 / _BANK[:, 0]
 VARIANCE = _BANK[:, 1].copy()
 CONTEXTUAL = _BANK[:, 2].copy()
 PLAIN = 1 - CONTEXTUAL
+FIRST_CONTEXTUAL = int(PLAIN.sum())
 
 # The rows of a covariance: of the level, between level and anchor, and of the anchor.
 LEVEL, CROSS, ANCHOR = range(3)

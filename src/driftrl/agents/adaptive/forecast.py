@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from driftrl.agents.adaptive.model import Model
-from driftrl.agents.adaptive.pace import REWARDS, TRANSITIONS
+from driftrl.agents.adaptive.pace import REWARDS
 from driftrl.agents.adaptive.tuning import Tuning
 from driftrl.core.arrays import Records
 from driftrl.jit.compile import compiled
@@ -25,7 +25,7 @@ class Forecast(NamedTuple):
 @compiled
 def forecast(model: Model, states: Records, pair: int, origin: float, tuning: Tuning) -> Forecast:
     """For a pair that has been tried. Next values are measured from `origin`."""
-    rewards, moves = model.opinion(pair, REWARDS, tuning), model.opinion(pair, TRANSITIONS, tuning)
+    rewards, moves = model.opinions(pair, tuning)
     total = value = squares = curiosity = 0.0
     for slot in range(1, model.pairs[unsigned(pair)]["n_series"]):
         state, weight = model.successor(pair, slot, moves)

@@ -56,7 +56,8 @@ class Adaptive(NamedTuple):
     summary: Records
     options: Floats
     random: Random
-    tuning: Tuning
+    # A `Tuning` as one record: a tuple would be converted field by field in every live call.
+    tuning: Records
 
     @staticmethod
     def new(task: Task, model: Model, habit: Ints | None, tuning: Tuning) -> "Adaptive":
@@ -88,7 +89,9 @@ class Adaptive(NamedTuple):
         )
         summary["cursor"], summary["appraised"] = task.n_states, _NONE
         interest, options = Interest.new(task.allowed, tuning), np.zeros((6, task.n_actions))
-        return Adaptive(model, interest, states, summary, options, task.new_random(), tuning)
+        constants = records(1, **dict.fromkeys(tuning._fields, real))
+        constants[0] = tuning
+        return Adaptive(model, interest, states, summary, options, task.new_random(), constants)
 
     def act(self, state: int, allowed: Bools) -> int:
         if self.summary[0]["appraised"] != state:
@@ -106,7 +109,7 @@ class Adaptive(NamedTuple):
             self.watch_for_change(pair, action, reward, next_state)
         else:
             record["tried"] += 1
-        self.model.learn(pair, reward, next_state, self.tuning)
+        self.model.learn(pair, reward, next_state, self.tuning[0])
         was_news = visits < _YOUNG_VISITS or action != record["greedy"]
         self.back_up(state if was_news else _NONE, next_state)
 
@@ -125,20 +128,20 @@ class Adaptive(NamedTuple):
             if self.model.pairs[pair]["visits"] == 0:
                 values[action] = np.inf if action == habit else UNKNOWN
                 continue
-            seen = forecast(self.model, self.states, pair, 0.0, self.tuning)
+            seen = forecast(self.model, self.states, pair, 0.0, self.tuning[0])
             values[action] = seen.reward + seen.next_value
             if habit != _NONE and action != habit:
                 values[action] -= math.sqrt(seen.variance)
 
     def estimates(self) -> Estimates:
-        return estimates_of(self.model, self.tuning)
+        return estimates_of(self.model, self.tuning[0])
 
     def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
-        return pace_of(self.model, self.tuning)
+        return pace_of(self.model, self.tuning[0])
 
     def may_try(self, state: int, action: int) -> bool:
         record = self.states[unsigned(state)]
-        is_earned = record["visits"] >= self.tuning.patience * max(1, record["tried"])
+        is_earned = record["visits"] >= self.tuning[0].patience * max(1, record["tried"])
         is_free = record["habit"] == _NONE or record["habit"] == action
         return self.interest.pairs[state * self.options.shape[1] + action]["allowed"] and (
             is_free or is_earned
@@ -169,16 +172,16 @@ class Adaptive(NamedTuple):
         luck = self.states[unsigned(next_state)]["value"] - self.options[_NEXT_VALUE, action]
         surprise = reward - self.options[_REWARD, action] + luck
         if self.interest.has_changed(
-            pair, surprise, visits, summary["surprise_power"], self.tuning
+            pair, surprise, visits, summary["surprise_power"], self.tuning[0]
         ):
-            self.model.doubt(pair, self.tuning)
+            self.model.doubt(pair, self.tuning[0])
         power, next_power = surprise**2 + NO_NOISE, luck**2 + NO_NOISE
         summary["surprise_power"] += _SMOOTHING * (power - summary["surprise_power"])
         summary["next_value_power"] += _SMOOTHING * (next_power - summary["next_value_power"])
 
     def back_up(self, left_state: int, next_state: int) -> None:
         """The state just left, a few more in turn, then the next one, ready for `act`."""
-        summary, tuning = self.summary[0], self.tuning
+        summary, tuning = self.summary[0], self.tuning[0]
         # A change of context moves every pair at once.
         lap = tuning.context_sweep_steps if self.model.uses_context() else tuning.sweep_steps
         due = min(tuning.most_sweep_backups, summary["states_seen"] / lap)
@@ -208,11 +211,11 @@ class Adaptive(NamedTuple):
 
     def untried_bonus(self) -> float:
         """Enough to pay for a trip across all the states seen."""
-        return self.tuning.untried_bonus * (10 + self.summary[0]["states_seen"])
+        return self.tuning[0].untried_bonus * (10 + self.summary[0]["states_seen"])
 
     def appraise(self, state: int) -> Appraisal:
         """Fill `options` for this state."""
-        model, options, tuning, summary = self.model, self.options, self.tuning, self.summary[0]
+        model, options, tuning, summary = self.model, self.options, self.tuning[0], self.summary[0]
         record, totals, n_actions = self.states[unsigned(state)], model.totals[0], options.shape[1]
         seen_range = model.seen_range()
         stakes = min(seen_range, tuning.gap_scale * summary["mean_gap"])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from driftrl.agents.adaptive.context import Context
 from driftrl.agents.adaptive.filters import (
     ANCHOR,
-    CONTEXTUAL,
+    FIRST_CONTEXTUAL,
     FIRST_COVARIANCE,
     LEVEL,
     N_FILTERS,
@@ -45,6 +45,7 @@ class Opinion(NamedTuple):
     """How one race's leader sees one pair now. Variances are in units of the noise."""
 
     leader: int
+    is_contextual: bool
     reverted: float
     variance: float
     lasting_variance: float  # the part that does not fade by itself
@@ -104,7 +105,7 @@ class Model(NamedTuple):
 
     def uses_context(self) -> bool:
         races = self.pace.races
-        return CONTEXTUAL[races[REWARDS]["leader"]] + CONTEXTUAL[races[TRANSITIONS]["leader"]] > 0
+        return max(races[REWARDS]["leader"], races[TRANSITIONS]["leader"]) >= FIRST_CONTEXTUAL
 
     def seen_range(self) -> float:
         return max(0.0, self.totals[0]["high"] - self.totals[0]["low"])
@@ -115,14 +116,23 @@ class Model(NamedTuple):
         pooled = _POOLED_SAMPLES * self.pace.races[channel]["noise"]
         return (own * record["noise"][channel] + pooled) / (own + _POOLED_SAMPLES) + NO_NOISE
 
-    def opinion(self, pair: int, channel: int, tuning: Tuning) -> Opinion:
+    def opinions(self, pair: int, tuning: Tuning) -> tuple[Opinion, Opinion]:
+        """Of the reward, and of the successors."""
+        jump = self.missed_jump(pair, tuning)
+        unexplained = self.context.variance(pair) if self.uses_context() else 0.0
+        return (
+            self.opinion(pair, REWARDS, jump, unexplained),
+            self.opinion(pair, TRANSITIONS, jump, unexplained),
+        )
+
+    def opinion(self, pair: int, channel: int, jump: float, unexplained: float) -> Opinion:
         record, leader = self.pairs[unsigned(pair)], unsigned(self.pace.races[channel]["leader"])
         covariance = record["covariance"]
         elapsed = self.totals[0]["now"] - record["last_step"]
-        reverted = reversion(leader, elapsed)
-        more = self.context.variance(pair) if CONTEXTUAL[leader] else self.missed_jump(pair, tuning)
+        reverted, is_contextual = reversion(leader, elapsed), leader >= FIRST_CONTEXTUAL
+        more = unexplained if is_contextual else jump
         variance = level_variance(covariance, leader, reverted) + more
-        return Opinion(leader, reverted, variance, covariance[ANCHOR, leader] + more)
+        return Opinion(leader, is_contextual, reverted, variance, covariance[ANCHOR, leader] + more)
 
     def missed_jump(self, pair: int, tuning: Tuning) -> float:
         """A switch is applied to a pair when it is next seen, so that it costs nothing at once."""
@@ -133,7 +143,7 @@ class Model(NamedTuple):
         record = self.series[unsigned(series)]
         level = record["level"][opinion.leader]
         level += opinion.reverted * (record["anchor"][opinion.leader] - level)
-        return level + self.context.predict(series) if CONTEXTUAL[opinion.leader] else level
+        return level + self.context.predict(series) if opinion.is_contextual else level
 
     def reward(self, pair: int, opinion: Opinion) -> float:
         mean = self.mean(self.slots[unsigned(pair), 0], opinion)
@@ -245,7 +255,7 @@ class Model(NamedTuple):
         if count < self.slots.shape[1]:
             self.add_series(pair, next_state, 0.0)
             return count
-        opinion, least = self.opinion(pair, TRANSITIONS, tuning), np.inf
+        opinion, least = self.opinions(pair, tuning)[TRANSITIONS], np.inf
         for slot in range(1, count):
             weight = self.successor(pair, slot, opinion)[1]
             if weight < least:

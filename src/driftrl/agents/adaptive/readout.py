@@ -7,7 +7,7 @@ import numpy as np
 
 from driftrl.agents.adaptive.filters import CONTEXTUAL
 from driftrl.agents.adaptive.model import Model
-from driftrl.agents.adaptive.pace import REWARDS, TRANSITIONS
+from driftrl.agents.adaptive.pace import REWARDS
 from driftrl.agents.adaptive.tuning import Tuning
 from driftrl.agents.estimates import Estimates
 from driftrl.jit.compile import kernel
@@ -54,10 +54,7 @@ def _read_out(model: Model, tuning: Tuning, found: Estimates) -> None:
         visits = model.pairs[pair]["visits"]
         if visits == 0:
             continue
-        rewards, moves = (
-            model.opinion(pair, REWARDS, tuning),
-            model.opinion(pair, TRANSITIONS, tuning),
-        )
+        rewards, moves = model.opinions(pair, tuning)
         found.reward[pair] = model.reward(pair, rewards)
         found.reward_error[pair] = math.sqrt(model.noise(pair, REWARDS) * rewards.variance)
         found.reward_samples[pair] = min(visits, 1 / rewards.variance)

@@ -2,10 +2,7 @@
 
 from typing import NamedTuple
 
-from driftrl.jit.compile import part
 
-
-@part
 class Tuning(NamedTuple):
     # The race between filters, in nats.
     evidence_cap: float = 16.0  # no filter falls further behind the leader
@@ -49,5 +46,5 @@ class Tuning(NamedTuple):
     gain_step: float = 0.4
     lasting_gain_step: float = 0.05
     sweep_steps: float = 20.0  # each state is backed up this often, within the next limit
-    context_sweep_steps: float = 3.0
+    context_sweep_steps: float = 4.0
     most_sweep_backups: float = 4.0
