@@ -47,6 +47,24 @@ def test_the_starting_policy_is_followed_until_it_is_beaten():
     assert agent.gain == pytest.approx(0.9)
 
 
+def test_a_starting_policy_that_never_nears_the_prize_is_outgrown():
+    river = driftrl.make_env("riverswim").path().model(0)
+    rows, rng, state = river.dense_transitions(), np.random.default_rng(0), 0
+    agent = driftrl.make_agent(n_states=6, n_actions=2, policy=[0] * 6)
+    for _ in range(5000):
+        action = agent.act(state)
+        next_state = rng.choice(6, p=rows[state, action])
+        agent.observe(state, action, river.rewards[state, action], next_state)
+        state = next_state
+    assert agent.policy.tolist() == driftrl.solve(river).policy.tolist()
+
+
+def test_a_good_starting_policy_saves_most_of_the_cost_of_learning():
+    agents = ["adaptive", "adaptive:policy=rule", "rule"]
+    cold, warm, rule = driftrl.compare("bitrate", agents, horizon=3000, seeds=5)
+    assert rule.score - warm.score < (rule.score - cold.score) / 2
+
+
 @pytest.mark.parametrize("name", ["adaptive", "ucrl2", "q-learning"])
 def test_looking_changes_nothing(name):
     watched, rng = driftrl.make_agent(name, 3, 2), np.random.default_rng(0)

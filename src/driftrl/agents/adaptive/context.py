@@ -102,18 +102,17 @@ class Context(NamedTuple):
         `lead` standardises a reward's residual, and is 0 for a chance.
         """
         loadings, vectors = self.loadings[unsigned(series)], self.vectors
-        regular, moody = loadings[0], 0.0
-        for wave in range(_FIRST_WAVE, len(self.prior)):
-            regular += loadings[wave] * vectors[_FEATURES, wave]
-        for mood in range(1, _FIRST_WAVE):
-            moody += loadings[mood] * vectors[_FEATURES, mood]
-        residual = observed - regular
+        usual, swing = loadings[0], 0.0
+        for index in range(1, len(self.prior)):
+            swing += loadings[index] * vectors[_FEATURES, index]
+        # The daily swing stays in, so that a load needs one loading and not one for each harmonic.
+        residual = observed - usual
         for mood in range(1, _FIRST_WAVE):
             projection = lead * _MOOD_LEADS[mood - 1] + precision * loadings[mood]
             vectors[_SIGNAL, mood] += residual * projection
         for index in range(len(self.prior)):
-            loadings[index] += (residual - moody) * vectors[_GAIN, index]
-        return regular + moody
+            loadings[index] += (residual - swing) * vectors[_GAIN, index]
+        return usual + swing
 
     def settle_moods(self, observations: int) -> None:
         """Fold in the step's signals, and scale each mood to unit variance."""

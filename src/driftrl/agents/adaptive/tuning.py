@@ -19,7 +19,7 @@ class Tuning(NamedTuple):
 
     # Context. Priors and drift are variances in units of noise.
     mood_prior: float = 0.08
-    season_prior: float = 0.2
+    season_prior: float = 0.01
     context_drift: float = 1e-8
 
     # Optimism, in standard deviations.
@@ -39,8 +39,10 @@ class Tuning(NamedTuple):
     follow_up: float = 0.7
     curiosity_reach: float = 2.0  # times the states seen, in steps
 
-    # With a starting policy, a state earns each new action by this many visits.
-    patience: float = 50.0
+    # Trust in a starting policy, which falls from 1 to 0 and scales the two figures after it.
+    probation: float = 200.0  # steps for each pair
+    patience: float = 80.0  # a state earns each new action by this many visits
+    caution: float = 2.0  # standard deviations against the other actions
 
     # Planning.
     gain_step: float = 0.4
