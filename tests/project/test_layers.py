@@ -4,7 +4,7 @@ import pytest
 from support.pages import ROOT
 
 PACKAGE = ROOT / "src/driftrl"
-LAYERS = "core, jit io, mdp, envs agents, evaluation, gym, studies, report, cli".split(", ")
+LAYERS = ["core", "jit io", "mdp", "envs agents", "evaluation", "gym", "studies", "report", "cli"]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 
 

@@ -1,7 +1,7 @@
 import runpy
-from pathlib import Path
 
 import pytest
+from support.pages import ROOT
 
 
 @pytest.fixture
@@ -9,7 +9,7 @@ def run(monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(name):
-        runpy.run_path(str(Path(__file__).parents[2] / "examples" / name))
+        runpy.run_path(str(ROOT / "examples" / name))
         return capsys.readouterr().out
 
     return run

@@ -1,0 +1,124 @@
+"""The tables of docs/results.md, from the folders that the three studies here were run into.
+
+python benchmarks/tables.py results/suite results/ablation results/traces
+"""
+
+import re
+import sys
+from pathlib import PurePosixPath
+
+import driftrl
+
+NOT_RIVALS = ("adaptive", "hindsight-fixed", "true-changes")
+
+
+def print_table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(row)} |")
+    print()
+
+
+def score(results, agent):
+    found = [each for each in results if each.name == agent]
+    return f"{found[0].score:z.3f}" if found else ""
+
+
+def lead(results, rival):
+    gap = results.difference("adaptive", rival, "score")
+    text = f"{gap.mean:z.3f} ± {gap.margin:.3f}"
+    return f"**{text}**" if gap.interval[1] < 0 else text
+
+
+def family(agent):
+    return re.sub(r":.*| \(tuned\)", "", agent)
+
+
+def by_environment(folder):
+    return {each.comparison.label: each.results for each in driftrl.load_results(folder).compared}
+
+
+def suite(environments):
+    rows = []
+    for label, results in environments.items():
+        best = next(each.name for each in results.ranking() if family(each.name) not in NOT_RIVALS)
+        rival = [f"{score(results, best)} `{family(best)}`", lead(results, best)]
+        others = (score(results, name) for name in ("q-learning (tuned)", "vb-ucrl", "sw-ucrl"))
+        rows.append([f"`{label}`", score(results, "adaptive"), *rival, *others])
+    names = ["`adaptive`", "Best rival, tuned", "Lead", "Q-learning, tuned", "VB-UCRL", "SW-UCRL"]
+    print_table(["Environment", *names], rows)
+
+
+def field(environments):
+    """Every agent, as published and tuned, on one environment of each kind."""
+    shown = ["drift", "switching", "riverswim", "riverswim:changes=4", "periodic"]
+    cells = {}
+    for label in shown:
+        for agent in environments[label]:
+            name = agent.name if agent.name.startswith("adaptive") else family(agent.name)
+            row = cells.setdefault(name, {each: [] for each in shown})
+            row[label].append(f"{agent.score:z.3f}")
+    rows = [[f"`{name}`", *map(" / ".join, row.values())] for name, row in cells.items()]
+    print_table(["Agent", *(f"`{label}`" for label in shown)], rows)
+
+
+def ablation(environments):
+    agents = [each.name for each in next(iter(environments.values()))][1:]
+    rows = [
+        [
+            f"`{label}`",
+            score(results, "adaptive"),
+            *(change(results.difference(agent, "adaptive", "score")) for agent in agents),
+        ]
+        for label, results in environments.items()
+    ]
+    print_table(["Environment", "Whole", *(agent.partition("=")[2] for agent in agents)], rows)
+
+
+def change(gap):
+    return f"{gap.mean:+.3f}" if abs(gap.mean) > gap.margin else "·"
+
+
+def traces(environments):
+    columns = {
+        "`hindsight-fixed`": "hindsight-fixed",
+        "Q-learning, tuned": "q-learning (tuned)",
+    }
+    papers = {"VB-UCRL": "vb-ucrl", "SW-UCRL": "sw-ucrl"}
+    rows = []
+    for label, results in environments.items():
+        name, path = re.match(r"(.*?):trace=([^,]*)", label).groups()
+        ours = [each.name for each in results if each.name.startswith("adaptive")]
+        rows.append(
+            [
+                f"`{name}`",
+                PurePosixPath(path).name.split(".")[0].split("_")[0],
+                score(results, "adaptive"),
+                score(results, "rule"),
+                lead(results, "rule"),
+                score(results, ours[2]) if len(ours) > 2 else "",
+                score(results, "adaptive:policy=rule"),
+                *(score(results, agent) for agent in columns.values()),
+                *(
+                    " / ".join(f"{a.score:z.2f}" for a in results if family(a.name) == paper)
+                    for paper in papers.values()
+                ),
+            ]
+        )
+    header = [
+        "Environment",
+        "Trace",
+        "`adaptive`",
+        "`rule`",
+        "Lead",
+        "Given the day",
+        "From `rule`",
+    ]
+    print_table([*header, *columns, *papers], rows)
+
+
+if __name__ == "__main__":
+    of_suite, of_ablation, of_traces = map(by_environment, sys.argv[1:])
+    suite(of_suite)
+    field(of_suite)
+    ablation(of_ablation)
+    traces(of_traces)
