@@ -129,3 +129,15 @@ def test_the_conformance_suite_judges_plain_classes():
         driftrl.check_agent(Unseeded)
     with pytest.raises(AssertionError, match="forbidden actions"):
         driftrl.check_agent(Constant)
+
+
+def test_a_method_with_the_wrong_arguments_is_named():
+    class Brief:
+        def act(self, state):
+            return 0
+
+        def observe(self, reward):
+            pass
+
+    with pytest.raises(driftrl.InputError, match=r"observe\(state, action, reward, next_state\)"):
+        driftrl.make_agent(Brief, 2, 2)

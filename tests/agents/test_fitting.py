@@ -97,3 +97,16 @@ def test_stated_names_fix_the_numbering(cell, names, number):
     log = pd.DataFrame({"state": [0], "action": [cell], "reward": [1], "next_state": [0]})
     agent = driftrl.fit(log, n_states=1, action_names=names, reward_range=(0, 1))
     assert agent.inspect().reward_samples[0].nonzero()[0].tolist() == [number]
+
+
+def test_action_numbers_that_the_log_skips_are_tried_only_if_the_count_is_stated():
+    log = pd.DataFrame({"state": 0, "action": [1, 4], "reward": 0.5, "next_state": 0})
+    with pytest.warns(UserWarning, match="from the log|never occur"):
+        assert driftrl.fit(log).allowed.tolist() == [[0, 1, 0, 0, 1]]
+    assert driftrl.fit(log, n_states=1, n_actions=5, reward_range=(0, 1)).allowed.all()
+
+
+def test_a_policy_is_not_matched_to_names_in_the_order_of_the_log():
+    log = pd.DataFrame({"state": ["b", "a"], "action": [0, 1], "reward": 0, "next_state": "a"})
+    with pytest.raises(driftrl.InputError, match="name them all"):
+        driftrl.fit(log, policy=[0, 1])

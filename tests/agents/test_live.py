@@ -2,6 +2,7 @@ import copy
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import driftrl
@@ -98,6 +99,17 @@ def test_a_big_agent_prints_briefly_and_names_stay_text():
     text = str(agent.inspect())
     assert len(text.splitlines()) < 140
     assert r"'s\x1b499'  29 *" in text
+
+
+def test_pandas_arguments_go_by_their_labels():
+    names = {"state_names": ["good", "broken"], "action_names": ["run", "repair"]}
+    mask = pd.DataFrame({"repair": [True, True], "run": [False, True]}, ["broken", "good"])
+    assert driftrl.make_agent(allowed=mask, **names).allowed.tolist() == [[1, 1], [0, 1]]
+    agent = driftrl.make_agent(policy=pd.Series({"broken": "repair", "good": "run"}), **names)
+    assert agent.policy.tolist() == [0, 1]
+    assert agent.act("good", pd.Series({"repair": True, "run": False})) == "repair"
+    with pytest.raises(driftrl.InputError, match="no entry for state 'broken'"):
+        driftrl.make_agent(policy={"good": "run"}, **names)
 
 
 def test_vetoes():

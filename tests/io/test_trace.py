@@ -162,3 +162,9 @@ def test_times_that_cannot_be_read_are_reported(read):
 
 def test_filling_between_huge_values_stays_finite(read):
     assert read("1e308\nNA\n-1e308\n").values.tolist() == [1e308, 0, -1e308]
+
+
+def test_a_total_without_a_label_is_refused(tmp_path):
+    (tmp_path / "load.csv").write_text("\n".join(map(str, ["load", *range(1, 13), 78])))
+    with pytest.raises(InputError, match=r"line 14.*sum of the values"):
+        read_trace(tmp_path / "load.csv")

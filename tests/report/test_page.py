@@ -105,7 +105,8 @@ def test_a_study_whose_runs_all_failed_reports_why(tmp_path, monkeypatch):
     monkeypatch.setattr("driftrl.evaluation.trial.Trials.run", lambda *_: 1 / 0)
     run_study(SMALL, tmp_path)
     texts = page_of(tmp_path).texts
-    assert {"ZeroDivisionError: division by zero", "No run has finished."} <= set(texts)
+    assert "No run has finished." in texts
+    assert "ZeroDivisionError: division by zero (test_page.py, line" in " ".join(texts)
 
 
 def test_the_gap_to_the_leader_is_paired():

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from support.studies import SMALL, query, write_study
+from support.studies import AGENTS, SMALL, query, write_study
 
 from driftrl import compare
 from driftrl.core.errors import InputError
@@ -56,6 +56,21 @@ def test_trajectories_are_read_only_when_asked_for():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < runs[0].trajectory.nbytes
+
+
+@pytest.mark.parametrize("out", ["", "--out out"])
+def test_a_bug_in_a_users_agent_is_placed_and_its_prints_stay_out(out, driftrl):
+    ran = driftrl(f"compare riverswim --agent mine:Fragile:how=raise --seeds 1 --json {out}")
+    assert (ran.status, ran.out) == (1, "")
+    line = AGENTS.splitlines().index('            raise RuntimeError("broken \\udcff")') + 1
+    assert f"(mine.py, line {line})" in ran.err
+    assert "Traceback" not in ran.err
+
+
+def test_one_folder_keeps_comparisons_on_two_environments(driftrl):
+    for env in ("switching", "riverswim"):
+        assert driftrl(f"compare {env} --agent uniform --horizon 9 --out out").status == 0
+    assert load_results("out", "switching")["switching"].horizon == 9
 
 
 def test_a_crash_is_not_called_a_mistake_in_the_input(driftrl):
@@ -134,7 +149,7 @@ def test_failures_are_recorded_and_retried_and_the_rest_go_on(driftrl, folder):
     (folder / "mended").touch()
     ran = driftrl("run study.toml --out out")
     assert ran.status == 0
-    assert "Computed 3 runs; 5 are stored" in ran.out
+    assert "Computed 3 runs, any tuning included; 5 are reported" in ran.out
 
 
 @pytest.mark.parametrize(
@@ -155,6 +170,8 @@ def test_failures_are_recorded_and_retried_and_the_rest_go_on(driftrl, folder):
         ({"horizon": 0}, "horizon"),
         ({"horizon": 20_000_000, "trajectories": True}, "trajectory"),
         ({"seed": 3}, "seeds"),
+        ({"metric": "gain_regret"}, "gain_regret = true"),
+        ({"metric": "score", "oracle": False}, "needs the oracle"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_created(keys, cause, driftrl, folder):

@@ -1,6 +1,6 @@
-"""Checks on the rewards and vetoes that a live agent is given."""
+"""Checks on the rewards, vetoes and policies that an agent is given."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftrl.agents.labels import Labels
-from driftrl.core.arrays import Bools
+from driftrl.core.arrays import Bools, Ints
 from driftrl.core.errors import InputError
 
 
@@ -34,6 +34,8 @@ def checked_reward(reward: Any, reward_range: tuple[float, float]) -> float:
 
 def veto_mask(permitted: Any, actions: Labels) -> Bools:
     """From a boolean per action, a set of actions, or a list of their names."""
+    if is_pandas(permitted) and not all(isinstance(item, str) for item in permitted):
+        permitted = permitted.to_numpy()[actions.places_in("allowed", permitted.index)]
     if isinstance(permitted, np.ndarray):
         permitted = permitted.tolist()
     # Iterating over {"a": False} would allow the very action that it means to forbid.
@@ -50,3 +52,24 @@ def veto_mask(permitted: Any, actions: Labels) -> Bools:
     raise InputError(
         f"allowed must be {actions.count} booleans, or a set of actions, not {permitted!r}"
     )
+
+
+def checked_policy(policy: Any, states: Labels, actions: Labels, allowed: Bools) -> Ints:
+    """From a list of actions, or a dict or Series of them by state."""
+    if isinstance(policy, Mapping) or is_pandas(policy):
+        by_label = list(policy.items())
+        places = states.places_in("policy", (state for state, _ in by_label))
+        policy = [by_label[place][1] for place in places]
+    if isinstance(policy, str) or not isinstance(policy, Collection) or len(policy) != states.count:
+        raise InputError(f"policy must give an action for each of the {states.count} states")
+    numbers = np.array([actions.number(action) for action in policy])
+    is_allowed = allowed[np.arange(states.count), numbers]
+    if not is_allowed.all():
+        state = states.label(int(is_allowed.argmin()))
+        raise InputError(f"policy takes a forbidden action in state {state!r}")
+    return numbers
+
+
+def is_pandas(value: Any) -> bool:
+    """Without importing it, which is slow."""
+    return hasattr(value, "iloc")

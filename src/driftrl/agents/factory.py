@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
-from numpy.typing import ArrayLike
-
 from driftrl.agents.agent import Agent
+from driftrl.agents.arguments import is_pandas
+from driftrl.agents.labels import Labels
 from driftrl.agents.learners.python import PythonLearner
 from driftrl.agents.python_agent import PythonAgent
 from driftrl.agents.registry import AgentLike, name_of, recipe_for
@@ -35,7 +35,7 @@ def make_agent(
     *,
     seed: int = 0,
     reward_range: tuple[float, float] | None = None,
-    allowed: ArrayLike | None = None,
+    allowed: Any = None,
     state_names: Sequence[str] | None = None,
     action_names: Sequence[str] | None = None,
     env: Described | None = None,
@@ -48,7 +48,7 @@ def make_agent(
     reward_range
         The least and the greatest reward that can occur; (0, 1) by default.
     allowed
-        Booleans [S, A], False where an action is forbidden.
+        Booleans [S, A], False where an action is forbidden. A DataFrame goes by its labels.
     state_names, action_names
         Names that calls may use in place of numbers. They also give the sizes.
     env
@@ -81,6 +81,11 @@ def make_agent(
     n_actions = whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
     check_sizes(n_states, n_actions)
     state_names = check_names("state", state_names, n_states)
+    action_names = check_names("action", action_names, n_actions)
+    if is_pandas(allowed) and allowed.ndim == 2:
+        rows = Labels("state", n_states, state_names).places_in("allowed", allowed.index)
+        columns = Labels("action", n_actions, action_names).places_in("allowed", allowed.columns)
+        allowed = allowed.iloc[rows, columns]
     task = Task(
         name_of(name),
         check_allowed(allowed, n_states, n_actions, state_names),
@@ -88,7 +93,7 @@ def make_agent(
         seed,
         informant,
         state_names,
-        check_names("action", action_names, n_actions),
+        action_names,
     )
     learner = recipe.build(task)
     kind = PythonAgent if isinstance(learner, PythonLearner) else Agent

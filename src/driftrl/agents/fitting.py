@@ -8,9 +8,9 @@ import numpy as np
 from driftrl.agents.agent import Agent
 from driftrl.agents.arguments import with_slack
 from driftrl.agents.factory import check_stated_names, make_agent
-from driftrl.core.arrays import Ints, records
+from driftrl.core.arrays import Bools, Ints, records
 from driftrl.core.errors import InputError
-from driftrl.core.limits import MAX_HORIZON
+from driftrl.core.limits import MAX_HORIZON, MAX_STATES, whole_number
 from driftrl.io.log import Log, read_log
 from driftrl.io.table import Source
 
@@ -96,8 +96,8 @@ def _inferred(log: Log, stated: dict[str, Any], notes: list[str]) -> dict[str, A
             more = ", ..." if len(names) > _MOST_NAMES_LISTED else ""
             listed = f"{len(names):,} {kind}s ({', '.join(names[:_MOST_NAMES_LISTED])}{more})"
             way = f"name them all with --{kind}s A,B,... or {kind}_names="
-            # A mask goes by position, which must not hang on the order of the log's rows.
-            if count not in (None, len(names)) or "allowed" in stated:
+            # These go by position, which must not hang on the order of the log's rows.
+            if count not in (None, len(names)) or stated.keys() & {"allowed", "policy"}:
                 raise InputError(f"{log.table.path} has {listed} as words; {way}")
             if count is None:
                 notes.append(f"Inferred {listed} from the log. If there are more, {way}")
@@ -107,6 +107,8 @@ def _inferred(log: Log, stated: dict[str, Any], notes: list[str]) -> dict[str, A
                 f"Inferred {kind}s 0 to {largest} from the log. If there are more, "
                 f"state the count with --{kind}s N or n_{kind}s="
             )
+    if "n_actions" in found and "allowed" not in stated:
+        found["allowed"] = _only_logged_actions(log, stated | found, notes)
     if "reward_range" not in stated:
         low, high = float(log.reward.min()), float(log.reward.max())
         if low == high or 0 <= low <= high <= 1:
@@ -117,6 +119,20 @@ def _inferred(log: Log, stated: dict[str, Any], notes: list[str]) -> dict[str, A
             "so state the true range with --reward-range LOW HIGH or reward_range="
         )
     return found
+
+
+def _only_logged_actions(log: Log, settings: dict[str, Any], notes: list[str]) -> Bools | None:
+    """A log of actions 1 and 50 does not show that 0 or 49 exists, or is safe to try."""
+    is_logged = np.bincount(log.action) > 0
+    if is_logged.all():
+        return None
+    notes.append(
+        f"{np.count_nonzero(~is_logged):,} of those actions never occur in the log, first "
+        f"{is_logged.argmin()}, and are forbidden. Stating the count allows them"
+    )
+    stated = settings.get("n_states") or len(settings["state_names"] or ())
+    n_states = whole_number("n_states", stated, 1, MAX_STATES)
+    return np.broadcast_to(is_logged, (n_states, len(is_logged)))
 
 
 def _check_rows(log: Log, agent: Agent) -> None:

@@ -1,5 +1,6 @@
 """States or actions, by number and, where they have names, by name."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,6 +31,20 @@ class Labels:
                 f"{self.kind} {number} does not exist: {self.kind}s run from 0 to {self.count - 1}"
             )
         return number
+
+    def places_in(self, what: str, labels: Iterable[Any]) -> list[int]:
+        """Where each of these stands among `labels`, such as a pandas index or a dict's keys."""
+        listed = list(labels)
+        # Names mean nothing to an agent that has none, so their order is all there is to go by.
+        if not self.names and len(listed) == self.count and isinstance(listed[0], str):
+            return list(range(self.count))
+        places = {self.number(label): place for place, label in enumerate(listed)}
+        for number in range(self.count):
+            if number not in places:
+                raise InputError(f"{what} has no entry for {self.kind} {self.label(number)!r}")
+        if len(listed) > self.count:
+            raise InputError(f"{what} has two entries for one {self.kind}")
+        return [places[number] for number in range(self.count)]
 
     def label(self, number: int) -> int | str:
         return self.names[number] if self.names else number

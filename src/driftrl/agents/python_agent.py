@@ -22,7 +22,7 @@ class PythonAgent(Agent):
 
     def _act(self, learner: Any, state: int, mask: Bools, **options: Any) -> int:
         if not np.array_equal(mask, self._allowed[state]):
-            options["veto"] = mask.copy()
+            options["allowed"] = mask.copy()
         return learner.act(state, mask, **options)
 
     def _guess(self, state: int, mask: Bools) -> int:

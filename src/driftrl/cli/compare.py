@@ -1,5 +1,7 @@
 """``driftrl compare``."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,8 +15,6 @@ from driftrl.core.errors import InputError
 
 if TYPE_CHECKING:
     from driftrl.evaluation.results import Results
-
-_STUDY = "compare"
 
 
 def compare(
@@ -50,7 +50,8 @@ def compare(
     """
     from driftrl.cli.progress import progress_bar
 
-    with progress_bar() as advance:
+    # What a user's agent prints must not get into the results.
+    with progress_bar() as advance, redirect_stdout(sys.stderr):
         # Made before the agents are imported, so that a mistake in it is refused sooner.
         environment = options.environment_for("drift" if env is None else env, trace, column)
         from driftrl.evaluation import compare as evaluation
@@ -76,18 +77,21 @@ def compare(
 def _compare_into(out: Path, keys: dict[str, Any], workers: int | None, json: bool) -> None:
     from driftrl.report.writing import write_report
     from driftrl.studies.file import study_of
-    from driftrl.studies.jobs import MISTAKE
+    from driftrl.studies.jobs import MISTAKE_PREFIX
 
-    stored = run_with_progress(study_of(keys, _STUDY, Path.cwd(), _STUDY), out, workers, None)
+    # Named after its environment, so that one folder can keep several comparisons.
+    name = keys["title"]
+    with redirect_stdout(sys.stderr):
+        stored = run_with_progress(study_of(keys, name, Path.cwd(), "compare"), out, workers, None)
     # Neither a closed pipe nor a full disk should cost the other copy of the results.
     try:
-        if not stored.failures:
+        if stored.compared and not (json and stored.failures):
             _print(stored.compared[0].results, json)
     finally:
-        page = write_report(out, _STUDY)
+        page = write_report(out, name)
     for failure in stored.failures:
-        if failure.error.startswith(MISTAKE):
-            raise InputError(failure.error.removeprefix(MISTAKE))
+        if failure.error.startswith(MISTAKE_PREFIX):
+            raise InputError(failure.error.removeprefix(MISTAKE_PREFIX))
     exit_if_failed(stored)
     if not json:
         announce(page)

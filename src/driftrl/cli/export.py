@@ -19,5 +19,6 @@ def export(
     from driftrl.studies.results import load_results
 
     results = load_results(folder, study)
+    verb = "Replaced" if file.exists() else "Wrote"
     exporting.export(results, file)
-    print_lines([*results.notes, f"Wrote {file}."])
+    print_lines([*results.notes, f"{verb} {file}."])

@@ -5,7 +5,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from driftrl.core.errors import ConvergenceError, InputError
+from driftrl.core.errors import ConvergenceError, InputError, place_in_users_code
 
 FAILURE, MISTAKE = 1, 2
 
@@ -30,6 +30,10 @@ def main() -> None:
         _stop(str(error), FAILURE)
     except MemoryError:
         _stop("out of memory; try a smaller model or fewer --workers", FAILURE)
+    except Exception as error:
+        if (place := place_in_users_code(error)) is None:
+            raise
+        _stop(f"{type(error).__name__}: {error} ({place})", FAILURE)
 
 
 def _stop(message: str, status: int) -> NoReturn:

@@ -9,7 +9,9 @@ from driftrl.cli.output import print_lines
 def report(folder: options.ResultsFolder, study: options.StudyName = None) -> None:
     """Write a study's page, its figures as PDF and PNG, and its tables as LaTeX."""
     from driftrl.report.writing import write_report
+    from driftrl.studies.results import load_results
 
+    print_lines(load_results(folder, study).notes)
     announce(write_report(folder, study))
 
 

@@ -51,7 +51,7 @@ def print_study(results: "StudyResults") -> None:
     print_lines(
         [
             *results.notes,
-            f"Computed {results.computed:,} runs; {stored:,} are stored for this study.",
+            f"Computed {results.computed:,} runs, any tuning included; {stored:,} are reported.",
         ]
     )
 

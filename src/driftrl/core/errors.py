@@ -1,7 +1,10 @@
 """The errors that driftrl raises on purpose."""
 
+import sysconfig
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -23,3 +26,13 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
     return InputError(f"unknown {kind} {name!r}.{hint} Choices: {listed or 'none'}")
+
+
+def place_in_users_code(error: BaseException) -> str | None:
+    """The innermost line of the traceback that is neither ours, Python's nor a library's."""
+    known = [str(Path(__file__).parents[1]), *map(sysconfig.get_path, ("stdlib", "purelib"))]
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if file.suffix == ".py" and not any(map(file.is_relative_to, known)):
+            return f"{file.name}, line {frame.lineno}"
+    return None

@@ -110,6 +110,8 @@ class Results:
         found += [f"{agent.name} {note}." for agent in self.agents for note in agent.notes]
         if any("diameter" in run.told for run in self.runs):
             found.append(_DIAMETER_NOTE)
+        if self.optimal is not None and all(run.score is None for run in self.runs):
+            found.append("There is no score, because random play is already optimal.")
         return found
 
     def ranking(self) -> list[AgentResult]:

@@ -80,5 +80,8 @@ def with_margin(found: Estimate, metric: str) -> str:
         return "n/a"
     is_large = metric != "score" and abs(found.mean) >= 100
     layout = "z.3f" if metric == "score" else ",.0f" if is_large else "z.3g"
-    margin = "" if found.margin is None else f" ± {found.margin:{layout}}"
+    margin = ""
+    if found.margin is not None:
+        is_rounding = found.margin < 1e-9 * abs(found.mean)
+        margin = f" ± {0 if is_rounding else found.margin:{layout}}"
     return f"{found.mean:{layout}}{margin}"

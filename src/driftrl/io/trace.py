@@ -58,6 +58,7 @@ def read_trace(path: str | os.PathLike[str], column: int | str | None = None) ->
     values = read_numbers(table, chosen, allow_missing=True)
     if np.isnan(values).all():
         raise InputError(f"{path}: column {table.label(chosen)} has no values")
+    _refuse_unlabelled_total(table, chosen, values)
     unit = None
     if (units := find_unit_column(table, chosen, times.columns if times else ())) is not None:
         values, unit = convert(table, units, values, notes)
@@ -90,6 +91,16 @@ def _refuse_totals(table: Table) -> None:
                 table.refuse(cells, column, "marks a summary, not a sample; remove that row")
 
 
+def _refuse_unlabelled_total(table: Table, column: int, values: Floats) -> None:
+    earlier = values[:-1][values[:-1] > 0]
+    # Among a few samples, one may equal the sum of the others by chance.
+    if len(earlier) >= 10 and np.isclose(
+        np.sum(earlier / len(earlier)), values[-1] / len(earlier), 1e-3, 0
+    ):
+        complaint = "is the sum of the values above it, not a sample; remove that row"
+        table.refuse(np.arange(len(table)) == len(table) - 1, column, complaint)
+
+
 def _refuse_doubtful_start(table: Table, is_named: bool) -> None:
     """A lone column has no neighbours to show whether its first line is a name."""
     if is_named:
@@ -108,7 +119,10 @@ def _refuse_doubtful_start(table: Table, is_named: bool) -> None:
 def _only_column(table: Table, numeric: list[int], times: Times | None, notes: list[str]) -> int:
     choices = [each for each in numeric if not times or each not in times.columns]
     if not choices:
-        raise InputError(f"{table.path} has no column of numbers to use as a trace")
+        raise InputError(
+            f"{table.path} has no column of numbers to use as a trace. Write them bare, with no "
+            f"% or unit; {table.place(0)} holds {', '.join(map(repr, table.row(0))):.200}"
+        )
     if len(choices) > 1 and table.header is not None:
         listed = ", ".join(map(table.label, choices[:30]))
         raise InputError(f"{table.path} has several numeric columns; give --column: {listed}")

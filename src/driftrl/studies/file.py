@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, model_validator
 
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON, MAX_SEEDS, check_limit, whole_number
@@ -50,6 +50,14 @@ class _Keys(Options, Display):
     envs: Annotated[list[Any], Field(min_length=1)]
     agents: Annotated[list[Any], Field(min_length=1)]
     more_agents: list[Any] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _metric_is_measured(self) -> Self:
+        if self.metric == "gain_regret" and not self.gain_regret:
+            raise ValueError('metric = "gain_regret" needs gain_regret = true')
+        if self.metric in ("score", "regret") and not self.oracle:
+            raise ValueError(f'metric = "{self.metric}" needs the oracle')
+        return self
 
 
 class Experiment(NamedTuple):

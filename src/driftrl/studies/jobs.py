@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from driftrl.agents.registry import recipe_for
-from driftrl.core.errors import InputError
+from driftrl.core.errors import InputError, place_in_users_code
 from driftrl.envs.environment import Environment
 from driftrl.evaluation.run import Run
 from driftrl.evaluation.trial import Trials
@@ -29,7 +29,7 @@ class Job(NamedTuple):
 # By run key: the run, or the text of its error.
 Outcome = dict[str, Run | str]
 # How that text starts when the input is at fault, and not the code.
-MISTAKE = "InputError: "
+MISTAKE_PREFIX = "InputError: "
 
 
 class Workshop:
@@ -69,7 +69,9 @@ class Workshop:
 def describe(error: BaseException) -> str:
     """The cause on the first line, then the traceback unless the cause is a plain mistake."""
     if isinstance(error, InputError):
-        text = f"{MISTAKE}{error}"
+        text = f"{MISTAKE_PREFIX}{error}"
     else:
-        text = f"{type(error).__name__}: {error}\n{''.join(traceback.format_exception(error))}"
+        place = place_in_users_code(error)
+        cause = f"{type(error).__name__}: {error}{f' ({place})' if place else ''}"
+        text = f"{cause}\n{''.join(traceback.format_exception(error))}"
     return text.encode(errors="replace").decode()

@@ -42,7 +42,7 @@ def run_study(
     if workers is not None and scheduler is not None:
         raise InputError("give workers or a scheduler, not both")
     if isinstance(study, Mapping):
-        study = study_of(study, "study", Path.cwd(), "the study")
+        study = study_of(study, str(study.get("title") or "study"), Path.cwd(), "the study")
     plan = Plan(study if isinstance(study, Study) else read_study(study))
     manifest, threads = plan.manifest, checked_workers(workers)
     with (

@@ -112,8 +112,9 @@ class Adaptive(NamedTuple):
         return self.model.is_full()
 
     def rate(self, state: int, values: Floats) -> None:
-        """The starting policy keeps its place until another action wins by a standard error."""
+        """While the starting policy is trusted, another action must win by a margin."""
         habit = self.states[state]["habit"]
+        caution = self.summary[0]["trust"] * self.tuning[0].caution
         for action in range(len(values)):
             pair = state * len(values) + action
             if self.model.pairs[pair]["visits"] == 0:
@@ -121,8 +122,8 @@ class Adaptive(NamedTuple):
                 continue
             seen = forecast(self.model, self.states, pair, 0.0, self.tuning[0])
             values[action] = seen.reward + seen.next_value
-            if habit != _NONE and action != habit:
-                values[action] -= math.sqrt(seen.variance)
+            if action != habit:
+                values[action] -= caution * math.sqrt(seen.variance)
 
     def estimates(self) -> Estimates:
         return estimates_of(self.model, self.tuning[0])

@@ -7,21 +7,27 @@ from typing import Any
 from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError, UnsupportedError
 
+_CALLS = {"act": ["state"], "observe": ["state", "action", "reward", "next_state"]}
+
 
 class PythonLearner:
     """The agent sees rewards in their own units."""
 
     def __init__(self, agent: Any, name: str) -> None:
-        for method in ("act", "observe"):
+        for method, arguments in _CALLS.items():
             if not callable(getattr(agent, method, None)):
                 raise InputError(f"{name} has no {method} method")
+            try:
+                inspect.signature(getattr(agent, method)).bind(*arguments)
+            except TypeError:
+                raise InputError(
+                    f"{name} must take the call {method}({', '.join(arguments)})"
+                ) from None
         self.agent, self.name = agent, name
         self._options = inspect.signature(agent.act).parameters
 
-    def act(self, state: int, allowed: Bools, **options: Any) -> int:
-        """`options` may hold ``veto``, passed on as ``allowed``, and ``explore``."""
-        if "veto" in options:
-            options["allowed"] = options.pop("veto")
+    def act(self, state: int, allowed: Bools, /, **options: Any) -> int:
+        """`options` may hold a veto, as ``allowed``, and ``explore``."""
         for option in options:
             if option not in self._options:
                 raise UnsupportedError(f"the act method of {self.name} takes no {option}=")

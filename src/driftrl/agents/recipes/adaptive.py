@@ -1,6 +1,5 @@
 """The default agent."""
 
-from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -9,10 +8,10 @@ from driftrl.agents.adaptive.filters import CONTEXTUAL, N_FILTERS
 from driftrl.agents.adaptive.learner import Adaptive
 from driftrl.agents.adaptive.model import Model
 from driftrl.agents.adaptive.tuning import Tuning
+from driftrl.agents.arguments import checked_policy
 from driftrl.agents.recipes.recipe import Recipe, Steps
 from driftrl.agents.task import Task
 from driftrl.core.arrays import Ints
-from driftrl.core.errors import InputError
 from driftrl.core.limits import check_limit
 
 MAX_PAIRS = 2_000_000
@@ -55,23 +54,7 @@ class AdaptiveRecipe(Recipe):
             return None
         if isinstance(self.policy, str) and self.policy == "rule":
             return task.ask_environment("rule", {})
-        listed = self.policy
-        if isinstance(listed, Mapping):
-            by_number = {task.states.number(state): action for state, action in listed.items()}
-            listed = [by_number[state] for state in sorted(by_number)]
-        if (
-            isinstance(listed, str)
-            or not isinstance(listed, Collection)
-            or len(listed) != task.n_states
-        ):
-            raise InputError(
-                f"policy must give an action for each of the {task.n_states} states, or be 'rule'"
-            )
-        policy = np.array([task.actions.number(action) for action in listed])
-        is_allowed = task.allowed[np.arange(task.n_states), policy]
-        if not is_allowed.all():
-            state = task.states.label(int(is_allowed.argmin()))
-            raise InputError(f"policy takes a forbidden action in state {state!r}")
+        policy = checked_policy(self.policy, task.states, task.actions, task.allowed)
         return task.ask("policy", policy)
 
 
