@@ -5,11 +5,12 @@ python benchmarks/tables.py results/suite results/ablation results/traces
 
 import re
 import sys
-from pathlib import PurePosixPath
 
 import driftrl
 
-NOT_RIVALS = ("adaptive", "hindsight-fixed", "true-changes")
+NOT_RIVALS = ("adaptive", "hindsight-fixed", "rule", "true-changes+hoeffding")
+TRACES = {"rds": "database", "elb": "requests", "taxi": "taxi", "bike": "bicycles"}
+TRACES |= {name: name for name in ("BB16", "MM15", "7Train1", "bus62")}
 
 
 def print_table(header, rows):
@@ -33,6 +34,11 @@ def family(agent):
     return re.sub(r":.*| \(tuned\)", "", agent)
 
 
+def best_rival(results):
+    best = next(each.name for each in results.ranking() if family(each.name) not in NOT_RIVALS)
+    return f"{score(results, best)} `{family(best)}`", lead(results, best)
+
+
 def by_environment(folder):
     return {each.comparison.label: each.results for each in driftrl.load_results(folder).compared}
 
@@ -40,10 +46,8 @@ def by_environment(folder):
 def suite(environments):
     rows = []
     for label, results in environments.items():
-        best = next(each.name for each in results.ranking() if family(each.name) not in NOT_RIVALS)
-        rival = [f"{score(results, best)} `{family(best)}`", lead(results, best)]
         others = (score(results, name) for name in ("q-learning (tuned)", "vb-ucrl", "sw-ucrl"))
-        rows.append([f"`{label}`", score(results, "adaptive"), *rival, *others])
+        rows.append([f"`{label}`", score(results, "adaptive"), *best_rival(results), *others])
     names = ["`adaptive`", "Best rival, tuned", "Lead", "Q-learning, tuned", "VB-UCRL", "SW-UCRL"]
     print_table(["Environment", *names], rows)
 
@@ -79,41 +83,33 @@ def change(gap):
 
 
 def traces(environments):
-    columns = {
-        "`hindsight-fixed`": "hindsight-fixed",
-        "Q-learning, tuned": "q-learning (tuned)",
-    }
-    papers = {"VB-UCRL": "vb-ucrl", "SW-UCRL": "sw-ucrl"}
-    rows = []
+    ours, rivals = [], []
     for label, results in environments.items():
         name, path = re.match(r"(.*?):trace=([^,]*)", label).groups()
-        ours = [each.name for each in results if each.name.startswith("adaptive")]
-        rows.append(
+        which = [f"`{name}`", next(short for key, short in TRACES.items() if key in path)]
+        with_period = next((each.name for each in results if "period" in each.name), None)
+        variants = (score(results, each) for each in (with_period, "adaptive:policy=rule"))
+        ours.append(
             [
-                f"`{name}`",
-                PurePosixPath(path).name.split(".")[0].split("_")[0],
+                *which,
                 score(results, "adaptive"),
                 score(results, "rule"),
                 lead(results, "rule"),
-                score(results, ours[2]) if len(ours) > 2 else "",
-                score(results, "adaptive:policy=rule"),
-                *(score(results, agent) for agent in columns.values()),
-                *(
-                    " / ".join(f"{a.score:z.2f}" for a in results if family(a.name) == paper)
-                    for paper in papers.values()
-                ),
+                *variants,
             ]
         )
-    header = [
-        "Environment",
-        "Trace",
-        "`adaptive`",
-        "`rule`",
-        "Lead",
-        "Given the day",
-        "From `rule`",
-    ]
-    print_table([*header, *columns, *papers], rows)
+        plain = (score(results, each) for each in ("hindsight-fixed", "q-learning (tuned)"))
+        papers = (
+            " / ".join(f"{each.score:z.3f}" for each in results if family(each.name) == paper)
+            for paper in ("vb-ucrl", "sw-ucrl")
+        )
+        rivals.append([*which, *plain, *papers, *best_rival(results)])
+    start = ["Environment", "Trace"]
+    print_table(
+        [*start, "`adaptive`", "`rule`", "Lead", "Given the day", "Started from `rule`"], ours
+    )
+    names = ["`hindsight-fixed`", "Q-learning, tuned", "VB-UCRL", "SW-UCRL", "Best rival", "Lead"]
+    print_table([*start, *names], rivals)
 
 
 if __name__ == "__main__":

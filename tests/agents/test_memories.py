@@ -97,4 +97,4 @@ def test_bad_settings_are_named(spec, message):
 
 def test_restarts_at_every_step_are_named_as_the_cause_of_not_learning():
     results = driftrl.compare("drift", "true-changes+hoeffding", horizon=500, seeds=1)
-    assert "500 phases of at most 1 steps" in " ".join(results.notes)
+    assert "500 phases of one step" in " ".join(results.notes)

@@ -16,9 +16,8 @@ def describe_phases(memory: Restarts) -> str:
     reward, transition = (lengths * shares) @ table / steps
     causes = []
     if len(lengths) > 1:
-        causes.append(
-            f"its schedule makes {len(lengths):,} phases of at most {lengths.max():,} steps"
-        )
+        longest = f"at most {lengths.max():,} steps" if lengths.max() > 1 else "one step"
+        causes.append(f"its schedule makes {len(lengths):,} phases of {longest}")
     # From half the range on, a widening alone lifts a typical reward to the cap.
     if reward >= 0.5 or transition >= 0.5:
         causes.append(
