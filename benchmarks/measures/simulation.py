@@ -1,28 +1,36 @@
-"""The default agent's speed, the cost of the path and the oracle, and the gain from two workers."""
+"""The default agent's speed, the cost of the path and the oracle, and the gain from two workers.
+
+A shared machine's speed wanders, so the two sides of a ratio take turns, and the median is shown.
+"""
 
 import sys
+import time
+from statistics import median
 
-from timing import Verdicts, best_seconds
+from timing import Verdicts
 
 import driftrl
 
+AGENTS = ["adaptive", "vb-ucrl", "ucrl2", "q-learning"]
 verdicts = Verdicts()
 
 
-def compare(agents: list[str], seeds: int = 1, workers: int = 1) -> driftrl.Results:
-    return driftrl.compare("drift", agents, seeds=seeds, workers=workers)
+def seconds(agents: list[str], seeds: int = 1, workers: int = 1) -> tuple[float, float]:
+    """In all, and inside the agents' loops."""
+    began = time.perf_counter()
+    results = driftrl.compare("drift", agents, seeds=seeds, workers=workers)
+    return time.perf_counter() - began, sum(run.seconds for run in results.runs)
 
 
-speed = max(compare(["adaptive"])["adaptive"].steps_per_second for _ in range(5))
+seconds(AGENTS)
+rounds = [seconds(["adaptive"]) for _ in range(41)]
+speed = median(100_000 / agent for _, agent in rounds)
 verdicts.at_least("adaptive on drift, million steps a second", speed / 1e6, 2)
-
 # All that a comparison costs beyond its agent: three passes over the path, its variation, the
 # oracle and the oracle's curve.
-everything = best_seconds(lambda: compare(["uniform"]), 10)
-beyond = everything - compare(["uniform"]).runs[0].seconds
-verdicts.at_most("path and oracle on drift, in runs of adaptive", beyond * speed / 100_000, 1.5)
+beyond = median(whole / agent - 1 for whole, agent in rounds)
+verdicts.at_most("path and oracle on drift, in runs of adaptive", beyond, 1.5)
 
-agents = ["adaptive", "vb-ucrl", "ucrl2", "q-learning"]
-one, two = (best_seconds(lambda n=n: compare(agents, 20, n), 3) for n in (1, 2))
-verdicts.at_least("speed of two workers over one", one / two, 1.8)
+gain = median(seconds(AGENTS, 20, 1)[0] / seconds(AGENTS, 20, 2)[0] for _ in range(7))
+verdicts.at_least("speed of two workers over one", gain, 1.8)
 sys.exit(verdicts.missed)

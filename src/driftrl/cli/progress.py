@@ -46,7 +46,10 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         logged_at = began = time.monotonic()
 
         def advance(done: int, total: int) -> None:
-            nonlocal logged_at
+            nonlocal logged_at, began
+            # Compiling and the oracle's backward pass come first, and say nothing of the pace.
+            if not bar.tasks[0].completed:
+                logged_at = began = time.monotonic()
             bar.update(task, description="Running", advance=done, total=total)
             if bar.disable and done and time.monotonic() - logged_at > _LOG_SECONDS:
                 logged_at, state = time.monotonic(), bar.tasks[0]

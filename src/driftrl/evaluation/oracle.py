@@ -60,6 +60,7 @@ class Oracle:
             decisions = self._induct(block, values)
             if block.first_step * path.n_states < _MOST_DECISIONS_KEPT:
                 self._kept[index] = decisions
+            del block  # so that the next one reuses its memory
         self.optimal, self.uniform = map(float, values[start_state])
         self.curve = np.zeros(len(marks))
         self._forward = _Forward(np.zeros((2, path.n_states)), np.zeros(1), marks, self.curve)

@@ -72,6 +72,7 @@ class Trials:
             for player in players:
                 player.play(block, pause)
             tick(len(block.table_of_step))
+            del block  # so that the next one reuses its memory
         if yardsticks is None:
             is_markable = variation.changes <= _MOST_MARKED_CHANGES
             yardsticks = Yardsticks(
