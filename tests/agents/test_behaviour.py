@@ -16,7 +16,7 @@ def run(env, agent, horizon=100_000):
     [
         ("vb-ucrl", "its schedule makes 20,"),
         ("vb-ucrl:variation=5540.09", "20,144 phases of at most 14 steps"),
-        ("var-ucrl", "phases of at most"),
+        ("var-ucrl", "phases of one step"),
         ("vb-ucrl:restarts=false", "its widening averages 1,9"),
         ("sw-ucrl:window=100", "window of 100 steps"),
         ("ucrl2-restarts:every=50", "2,000 phases of at most 50 steps"),

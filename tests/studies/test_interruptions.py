@@ -57,4 +57,4 @@ def test_a_running_command_holds_the_folder_and_leaves_no_process(stop, driftrl,
         assert process.communicate(timeout=PATIENCE)[1] == ""
     wait_until(lambda: all(map(has_ended, children)))
     write_study(folder, seeds=1)
-    assert "Computed 0 runs; 1 are stored" in driftrl(RUN).out
+    assert "Computed 0 runs, any tuning included; 1 are reported" in driftrl(RUN).out
