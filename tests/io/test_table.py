@@ -136,3 +136,8 @@ def test_words_are_numbered_as_a_plain_loop_would(tmp_path):
 def test_unreadable_files(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
         table_of(tmp_path, content, name)
+
+
+def test_two_encodings_of_an_accent_are_one_label(tmp_path):
+    table = table_of(tmp_path, "state,action,reward,next_state\nus\u00e9,go,1,use\u0301\n")
+    assert read_labels(table, [0, 3], 10)[1] == ("us\u00e9",)

@@ -1,5 +1,6 @@
 """A log of experience: a table of state, action, reward, next_state and, optionally, step."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -80,7 +81,7 @@ def _refuse_strays(table: Table, column: int, kind: str) -> None:
 
 
 def _look_up(table: Table, column: int, kind: str, names: Sequence[str]) -> Ints:
-    known = {name: number for number, name in enumerate(names)}
+    known = {unicodedata.normalize("NFC", name): number for number, name in enumerate(names)}
     cells = table.select(f"c{column}")
     numbers = np.fromiter((known.get(cell, -1) for cell in cells), np.int64, len(cells))
     if numbers.min() < 0:

@@ -39,7 +39,8 @@ class Table:
         self.header = self.layout.header
         self._cells = [f"c{index}" for index in range(self.width)]
         trimmed = ", ".join(
-            f"coalesce(trim({cell}, ' \t\u00a0'), '') AS {cell}" for cell in self._cells
+            f"coalesce(nfc_normalize(trim({cell}, ' \t\u00a0')), '') AS {cell}"
+            for cell in self._cells
         )
         kept = f"trim(concat({', '.join(self._cells)})) <> ''"
         if self.layout.separator == PARQUET:
