@@ -112,6 +112,11 @@ def test_pandas_arguments_go_by_their_labels():
         driftrl.make_agent(policy={"good": "run"}, **names)
 
 
+def test_a_policy_keyed_by_text_needs_named_states():
+    with pytest.raises(driftrl.InputError, match="have no names"):
+        driftrl.make_agent(n_states=2, n_actions=2, policy={"1": 0, "0": 1})
+
+
 def test_vetoes():
     agent = driftrl.make_agent(n_states=1, action_names=["a", "b", "c"])
     for veto in ({"b"}, {1}, ["b"], [False, True, False], np.int8([0, 1, 0])):

@@ -58,7 +58,7 @@ def checked_policy(policy: Any, states: Labels, actions: Labels, allowed: Bools)
     """From a list of actions, or a dict or Series of them by state."""
     if isinstance(policy, Mapping) or is_pandas(policy):
         by_label = list(policy.items())
-        places = states.places_in("policy", (state for state, _ in by_label))
+        places = states.places_in("policy", (states.number(state) for state, _ in by_label))
         policy = [by_label[place][1] for place in places]
     if isinstance(policy, str) or not isinstance(policy, Collection) or len(policy) != states.count:
         raise InputError(f"policy must give an action for each of the {states.count} states")
