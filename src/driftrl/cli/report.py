@@ -8,11 +8,11 @@ from driftrl.cli.output import print_lines
 
 def report(folder: options.ResultsFolder, study: options.StudyName = None) -> None:
     """Write a study's page, its figures as PDF and PNG, and its tables as LaTeX."""
-    from driftrl.report.writing import write_report
-    from driftrl.studies.results import load_results
+    from driftrl.report.writing import write_report_with_notes
 
-    print_lines(load_results(folder, study).notes)
-    announce(write_report(folder, study))
+    page, notes = write_report_with_notes(folder, study)
+    print_lines(notes)
+    announce(page)
 
 
 def announce(page: Path) -> None:

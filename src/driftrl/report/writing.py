@@ -13,6 +13,13 @@ def write_report(folder: str | os.PathLike[str], study: str | None = None) -> Pa
 
     Returns the page's path, which is numbered if a file of your own has that name.
     """
+    return write_report_with_notes(folder, study)[0]
+
+
+def write_report_with_notes(
+    folder: str | os.PathLike[str], study: str | None
+) -> tuple[Path, list[str]]:
+    """The page's path, and what a reader should know about the results on it."""
     with open_store(folder) as store:
         results = read_results(store, store.manifest(study))
         from driftrl.report.page import Page
@@ -22,4 +29,4 @@ def write_report(folder: str | os.PathLike[str], study: str | None = None) -> Pa
         outputs.write("tables.tex", page.latex)
         written = outputs.write("report.html", page.html)
         outputs.remove_earlier_figures()
-        return written
+        return written, results.notes
