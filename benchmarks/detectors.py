@@ -10,10 +10,10 @@ from a change to the first alarm after it, in the runs that have one within `AFT
 import numpy as np
 
 import driftrl
-from driftrl.agents import kernels
-from driftrl.agents.learner import with_room
-from driftrl.agents.registry import recipe_for
-from driftrl.agents.task import Task
+from driftrl.agents.contract import kernels
+from driftrl.agents.contract.learner import with_room
+from driftrl.agents.contract.task import Task
+from driftrl.agents.recipes.registry import recipe_for
 from driftrl.core.arrays import records
 
 SEEDS, CALM, BEFORE, AFTER = 20, 100_000, 20_000, 5_000

@@ -6,7 +6,7 @@ import numpy as np
 from timing import Verdicts, best_seconds
 
 import driftrl
-from driftrl.agents.planning.evi import plan
+from driftrl.agents.ucrl.planning.evi import plan
 from driftrl.jit.compile import kernel
 
 verdicts = Verdicts()

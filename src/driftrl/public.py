@@ -1,13 +1,8 @@
 """The public interface, reached as ``driftrl.NAME``. All else may change between releases."""
 
 from driftrl import parts
-from driftrl.agents import bounds
-from driftrl.agents.agent import Agent, load_agent
-from driftrl.agents.binning import Bins
-from driftrl.agents.conformance import check_agent
-from driftrl.agents.factory import make_agent
-from driftrl.agents.fitting import fit
-from driftrl.agents.registry import pairing
+from driftrl.agents.recipes import bounds
+from driftrl.agents.recipes.registry import pairing
 from driftrl.core.errors import ConvergenceError, InputError
 from driftrl.envs.environment import Environment
 from driftrl.envs.functional import env_from_function, env_from_trace
@@ -15,6 +10,10 @@ from driftrl.envs.registry import make_env
 from driftrl.evaluation.compare import compare
 from driftrl.evaluation.results import Results
 from driftrl.io.trace import read_trace
+from driftrl.live.agent import Agent, load_agent
+from driftrl.live.conformance import check_agent
+from driftrl.live.factory import make_agent
+from driftrl.live.fitting import fit
 from driftrl.mdp.diameter import diameter
 from driftrl.mdp.model import MDP
 from driftrl.mdp.solver import Solution, solve
@@ -23,6 +22,7 @@ from driftrl.report.writing import write_report
 from driftrl.studies.papers import paper_study
 from driftrl.studies.results import StudyResults, load_results
 from driftrl.studies.runner import run_study
+from driftrl.systems.bins import Bins
 
 __all__ = [
     "MDP",

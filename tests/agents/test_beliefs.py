@@ -8,10 +8,10 @@ from scipy.special import rel_entr
 from support.learners import build, dense_box, dense_weights
 
 import driftrl
-from driftrl.agents.learner import with_room
-from driftrl.agents.memory.contract import Outlook
-from driftrl.agents.planning.kl_ball import max_over_kl_ball
-from driftrl.agents.planning.ranking import Ranking
+from driftrl.agents.contract.learner import with_room
+from driftrl.agents.ucrl.maxima.kl_ball import max_over_kl_ball
+from driftrl.agents.ucrl.maxima.ranking import Ranking
+from driftrl.agents.ucrl.memory.contract import Outlook
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")
 PLAIN, WIDENED = Outlook(5000.0, 1.0, 0.0, 0.0), Outlook(5000.0, 0.01, 0.02, 0.03)

@@ -6,8 +6,8 @@ from scipy.special import gammaln, rel_entr
 from scipy.stats import chi2
 from support.learners import build, remember
 
-from driftrl.agents.memory.glr import evidence
-from driftrl.agents.memory.splits import LENGTH, Splits
+from driftrl.agents.ucrl.memory.glr import evidence
+from driftrl.agents.ucrl.memory.splits import LENGTH, Splits
 
 S = 4
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import driftrl
-from driftrl.agents.registry import RECIPES
+from driftrl.agents.recipes.registry import RECIPES
 
 HORIZON, SEED = 3000, 3
 # What an agent cannot run without, or needs in order to reach all its code in HORIZON steps.

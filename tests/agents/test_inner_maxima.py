@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from driftrl.agents.learner import with_room
-from driftrl.agents.memory.counts import Counts
-from driftrl.agents.planning.inner_maxima import max_over_box, max_over_l1_ball
-from driftrl.agents.planning.ranking import Ranking
+from driftrl.agents.contract.learner import with_room
+from driftrl.agents.ucrl.maxima.inner_maxima import max_over_box, max_over_l1_ball
+from driftrl.agents.ucrl.maxima.ranking import Ranking
+from driftrl.agents.ucrl.memory.counts import Counts
 from driftrl.jit.compile import kernel
 
 TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}

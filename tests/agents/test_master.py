@@ -7,8 +7,8 @@ import pytest
 from support.learners import build, dense_weights
 
 import driftrl
-from driftrl.agents import kernels
-from driftrl.agents.learners.multiscale import PASSED, REGRET_TEST, REWARD_TEST, WIDENING_TEST
+from driftrl.agents.contract import kernels
+from driftrl.agents.ucrl.multiscale import PASSED, REGRET_TEST, REWARD_TEST, WIDENING_TEST
 
 # Outside compiled code, NumPy warns when the generator's state wraps around.
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")

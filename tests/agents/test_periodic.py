@@ -3,8 +3,8 @@ import pytest
 from support.learners import build
 
 import driftrl
-from driftrl.agents.learner import with_room
-from driftrl.agents.memory.contract import Outlook
+from driftrl.agents.contract.learner import with_room
+from driftrl.agents.ucrl.memory.contract import Outlook
 from driftrl.mdp.solver import solve
 
 

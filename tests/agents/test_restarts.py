@@ -6,9 +6,9 @@ import pytest
 from support.learners import build, remember
 
 import driftrl
-from driftrl.agents.memory.schedules import CubicSchedule, VariationSchedule, phase_starts
-from driftrl.agents.registry import recipe_for
-from driftrl.agents.task import Task
+from driftrl.agents.contract.task import Task
+from driftrl.agents.recipes.registry import recipe_for
+from driftrl.agents.ucrl.memory.schedules import CubicSchedule, VariationSchedule, phase_starts
 
 
 def test_the_schedule_at_the_papers_own_budget():

@@ -6,7 +6,7 @@ from scipy.special import softmax
 from support.learners import build, dense_weights, random_model, random_steps, remember, replan
 
 import driftrl
-from driftrl.agents.memory.exp3p import Exp3P
+from driftrl.agents.ucrl.memory.exp3p import Exp3P
 
 # Outside compiled code, NumPy warns when the generator's state wraps around.
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")

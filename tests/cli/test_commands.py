@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from driftrl import ConvergenceError, InputError, compare, load_results
-from driftrl.agents.registry import RECIPES
+from driftrl.agents.recipes.registry import RECIPES
 from driftrl.envs.registry import FAMILIES
 from driftrl.evaluation.compare import CALIBRATED_VB_UCRL
 from driftrl.evaluation.summary import ranked_rows

@@ -69,6 +69,18 @@ def test_a_second_process_hits_the_cache_until_a_callee_is_edited(package):
     assert run(package, "i8") == "21 compiled"
 
 
+def test_only_edits_that_a_kernel_can_reach_recompile_it(package):
+    callee = package / "callee.py"
+    source = CALLEE.format(factor="FACTOR").replace(":\n", ':\n    """Help."""\n')
+    callee.write_text(f"{source}\nFACTOR = 2")
+    assert run(package, "i8") == "14 compiled"
+    callee.write_text(f"# A remark.\n{source.replace('Help', 'More help')}\nFACTOR = 2\nOTHER = 1")
+    (package / "cli.py").write_text("HELP = 'new'")
+    assert run(package, "i8") == "14 cached"
+    callee.write_text(f"{source}\nFACTOR = 5")
+    assert run(package, "i8") == "35 compiled"
+
+
 def test_four_processes_on_a_cold_cache_leave_it_right(package):
     orders = [("i8", "f8"), ("f8", "i8"), ("i4", "f4"), ("f4", "i4")]
     with ThreadPoolExecutor(4) as pool:

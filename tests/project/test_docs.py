@@ -4,7 +4,7 @@ import sys
 import pytest
 from support.pages import README, ROOT, code_of, run_python_of
 
-from driftrl.agents.registry import RECIPES
+from driftrl.agents.recipes.registry import RECIPES
 
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 WITH_PYTHON = [page for page in PAGES if code_of(page, "python")]

@@ -4,7 +4,19 @@ import pytest
 from support.pages import ROOT
 
 PACKAGE = ROOT / "src/driftrl"
-LAYERS = ["core", "jit io", "mdp", "envs agents", "evaluation", "gym", "studies", "report", "cli"]
+LAYERS = [
+    "core",
+    "jit io",
+    "mdp",
+    "systems",
+    "envs agents",
+    "live",
+    "evaluation",
+    "gym",
+    "studies",
+    "report",
+    "cli",
+]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import driftrl
-from driftrl.agents import saving
-from driftrl.agents.registry import RECIPES
+from driftrl.agents.recipes.registry import RECIPES
+from driftrl.live import saving
 from driftrl.studies import store
 
 HERE = Path(__file__).parent

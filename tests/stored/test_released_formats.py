@@ -9,8 +9,8 @@ import pytest
 from stored.make import HERE, HORIZON, STUDY, new_agent
 
 import driftrl
-from driftrl.agents import saving
-from driftrl.agents.registry import RECIPES
+from driftrl.agents.recipes.registry import RECIPES
+from driftrl.live import saving
 from driftrl.studies import store
 
 AGENT_FILES = sorted(HERE.glob("agents-*/*.npz"))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from driftrl.agents.learner import with_room
-from driftrl.agents.planning.evi import plan
-from driftrl.agents.registry import recipe_for
-from driftrl.agents.task import Task
+from driftrl.agents.contract.learner import with_room
+from driftrl.agents.contract.task import Task
+from driftrl.agents.recipes.registry import recipe_for
+from driftrl.agents.ucrl.planning.evi import plan
 
 
 def build(spec, n_states=4, n_actions=2, *, seed=0, allowed=None, reward_range=(0, 1), **told):

@@ -37,8 +37,8 @@ def fit(
 
     The columns are state, action, reward, next_state and, optionally, step.
     """
-    from driftrl.agents.agent import load_agent
-    from driftrl.agents.fitting import learn, prepare
+    from driftrl.live.agent import load_agent
+    from driftrl.live.fitting import learn, prepare
 
     if resume and any(each is not None for each in (agent, states, actions, reward_range, seed)):
         raise InputError("a resumed agent keeps its settings: give --resume only LOG and --out")
@@ -58,7 +58,7 @@ def fit(
 
 
 def _check_destination(out: Path, log: Path) -> None:
-    from driftrl.agents.saving import is_agent_file
+    from driftrl.live.saving import is_agent_file
 
     check_writable(out.parent, [out.name])
     if out.exists() and log.exists() and out.samefile(log):

@@ -14,7 +14,7 @@ def inspect(
     json: options.AsJson = False,
 ) -> None:
     """Show a saved agent's policy, estimates and gain."""
-    from driftrl.agents.agent import load_agent
+    from driftrl.live.agent import load_agent
 
     insight = load_agent(file).inspect()
     typer.echo(as_json(insight.to_dict()) if json else str(insight))

@@ -12,7 +12,7 @@ def list_names() -> None:
     """Show the agents and environments, with their parameters."""
     from driftrl.agents.recipes.beliefs import BELIEFS
     from driftrl.agents.recipes.memories import MEMORIES
-    from driftrl.agents.registry import RECIPES
+    from driftrl.agents.recipes.registry import RECIPES
     from driftrl.envs.applied.base import TraceDriven
     from driftrl.envs.registry import FAMILIES
 

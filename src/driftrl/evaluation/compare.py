@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from driftrl.agents.recipes.recipe import Recipe
-from driftrl.agents.registry import AgentLike, Paired, name_of, recipe_for
+from driftrl.agents.recipes.registry import AgentLike, Paired, name_of, recipe_for
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_SEEDS, whole_number
 from driftrl.core.seeds import check_seed

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftrl.agents.learner import Learner, to_unit, with_room
-from driftrl.agents.learners.python import PythonLearner
+from driftrl.agents.contract.learner import Learner, to_unit, with_room
+from driftrl.agents.contract.python import PythonLearner
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.envs.sampling import Sampler
 from driftrl.envs.tables import Block

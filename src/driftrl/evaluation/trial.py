@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Recipe
-from driftrl.agents.task import Task
 from driftrl.core.arrays import Ints
 from driftrl.core.limits import MAX_ENTRIES, MAX_ORACLE_WORK, check_limit
 from driftrl.envs.environment import Environment

@@ -9,8 +9,6 @@ import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from driftrl.agents.agent import Agent
-from driftrl.agents.factory import make_agent
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON, whole_number
 from driftrl.core.seeds import check_seed
@@ -19,6 +17,8 @@ from driftrl.gym.facts import Facts, facts_about, widened
 from driftrl.gym.source import GymEnv, name_of, opened
 from driftrl.gym.spaces import Numbering
 from driftrl.gym.termination import check_terminal_reward, warn_of_idle_termination
+from driftrl.live.agent import Agent
+from driftrl.live.factory import make_agent
 
 # Where only episodes are counted, a policy that never ends one must not hang the run.
 _LONGEST_EPISODE = 1_000_000

@@ -20,8 +20,7 @@ import numba
 import numpy as np
 from numba import extending
 
-from driftrl.core.source import source_digest
-from driftrl.jit.linking import HelperPipeline
+from driftrl.jit.fingerprint import fingerprint, is_ours
 from driftrl.jit.methods import expose_method
 
 P = ParamSpec("P")
@@ -48,23 +47,16 @@ def compiled_apart(function: F) -> F:
 
 
 def _helper(function: F, **options: Any) -> F:
-    # A user's helper keeps Numba's own pipeline, which `print` needs.
-    if _is_ours(function):
-        options["pipeline_class"] = HelperPipeline
     return cast(F, _extending.register_jitable(**_OPTIONS, **options)(function))
 
 
 def part_name(cls: type) -> str:
     """A part's name in saved files. Ours leave out the module, so that they can move."""
-    return cls.__name__ if _is_ours(cls) else f"{cls.__module__}.{cls.__qualname__}"
+    return cls.__name__ if is_ours(cls) else f"{cls.__module__}.{cls.__qualname__}"
 
 
 def is_part(cls: Any) -> bool:
     return isinstance(cls, type) and issubclass(cls, tuple) and part_name(cls) in PARTS
-
-
-def _is_ours(code: Any) -> bool:
-    return code.__module__.startswith("driftrl.")
 
 
 def part(cls: C) -> C:
@@ -101,15 +93,16 @@ class Kernel(Generic[P, R]):
     def _compile(self, args: tuple[Any, ...]) -> Callable[P, R]:
         signature = tuple(_numba.typeof(arg) for arg in args)
         original = self._function
+        sources = original, *_part_classes(args)
         # Numba names cache files after __qualname__, notices edits to one file only, and numbers
         # a function's specialisations without a lock. A name per source and signature cures all.
-        identity = f"{source_digest()}{signature}{_numba.config.BOUNDSCHECK}"
+        identity = f"{fingerprint(sources)}{signature}{_numba.config.BOUNDSCHECK}"
         function = FunctionType(original.__code__, original.__globals__, original.__name__)
         function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:20]
         # The digest does not cover users' code, so theirs is compiled afresh in each process.
-        is_ours = all(map(_is_ours, (original, *_part_classes(args))))
+        is_cached = all(map(is_ours, sources))
         try:
-            dispatcher = _numba.njit(function, nogil=True, cache=is_ours, **_OPTIONS)
+            dispatcher = _numba.njit(function, nogil=True, cache=is_cached, **_OPTIONS)
         except RuntimeError:  # No folder is writable.
             dispatcher = _numba.njit(function, nogil=True, **_OPTIONS)
         try:

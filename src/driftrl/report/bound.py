@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import NamedTuple
 
-from driftrl.agents.bounds import sw_ucrl_bound, sw_ucrl_window
+from driftrl.agents.recipes.bounds import sw_ucrl_bound, sw_ucrl_window
 from driftrl.agents.recipes.ucrl2 import SlidingWindowUcrl
 from driftrl.core.settings import parse_spec
 from driftrl.evaluation.results import AgentResult

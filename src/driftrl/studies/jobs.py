@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError
 from functools import lru_cache
 from typing import NamedTuple
 
-from driftrl.agents.registry import recipe_for
+from driftrl.agents.recipes.registry import recipe_for
 from driftrl.core.errors import InputError, place_in_users_code
 from driftrl.envs.environment import Environment
 from driftrl.evaluation.run import Run

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Recipe
-from driftrl.agents.registry import RECIPES, recipe_for
-from driftrl.agents.task import Task
+from driftrl.agents.recipes.registry import RECIPES, recipe_for
 from driftrl.core.errors import InputError
 from driftrl.core.limits import check_limit
 from driftrl.core.settings import format_spec, parse_spec

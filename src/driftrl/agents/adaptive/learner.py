@@ -21,9 +21,9 @@ from driftrl.agents.adaptive.model import NO_NOISE, Model
 from driftrl.agents.adaptive.readout import estimates_of, pace_of
 from driftrl.agents.adaptive.recency import move_to_front, next_older
 from driftrl.agents.adaptive.tuning import Tuning
-from driftrl.agents.estimates import Estimates
-from driftrl.agents.learners.choice import best_allowed
-from driftrl.agents.task import Task
+from driftrl.agents.contract.choice import best_allowed
+from driftrl.agents.contract.estimates import Estimates
+from driftrl.agents.contract.task import Task
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.jit.compile import part
 from driftrl.jit.indexing import unsigned

@@ -9,7 +9,7 @@ from driftrl.agents.adaptive.filters import CONTEXTUAL
 from driftrl.agents.adaptive.model import Model
 from driftrl.agents.adaptive.pace import REWARDS
 from driftrl.agents.adaptive.tuning import Tuning
-from driftrl.agents.estimates import Estimates
+from driftrl.agents.contract.estimates import Estimates
 from driftrl.jit.compile import kernel
 
 

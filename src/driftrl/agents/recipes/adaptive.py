@@ -8,9 +8,9 @@ from driftrl.agents.adaptive.filters import CONTEXTUAL, N_FILTERS
 from driftrl.agents.adaptive.learner import Adaptive
 from driftrl.agents.adaptive.model import Model
 from driftrl.agents.adaptive.tuning import Tuning
-from driftrl.agents.arguments import checked_policy
+from driftrl.agents.contract.arguments import checked_policy
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Recipe, Steps
-from driftrl.agents.task import Task
 from driftrl.core.arrays import Ints
 from driftrl.core.limits import check_limit
 

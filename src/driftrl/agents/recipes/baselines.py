@@ -6,10 +6,10 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from driftrl.agents.learners.fixed import Fixed
-from driftrl.agents.learners.q_learning import QLearner
+from driftrl.agents.baselines.fixed import Fixed
+from driftrl.agents.baselines.q_learning import QLearner
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Recipe
-from driftrl.agents.task import Task
 from driftrl.core.arrays import Ints
 from driftrl.mdp.solver import solve
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from driftrl.agents.belief.bernstein import Bernstein
-from driftrl.agents.belief.hoeffding import Hoeffding
-from driftrl.agents.belief.kl import KullbackLeibler
-from driftrl.agents.belief.posterior import Posterior
-from driftrl.agents.belief.time_uniform import TimeUniform
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Confidence, Ingredient, Steps
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.belief.bernstein import Bernstein
+from driftrl.agents.ucrl.belief.hoeffding import Hoeffding
+from driftrl.agents.ucrl.belief.kl import KullbackLeibler
+from driftrl.agents.ucrl.belief.posterior import Posterior
+from driftrl.agents.ucrl.belief.time_uniform import TimeUniform
 
 Weight = Annotated[float, Field(ge=1e-6, le=1e6)]
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import PositiveFloat
 
-from driftrl.agents.memory.bocpd import Forecasters
-from driftrl.agents.memory.detection import Detecting
-from driftrl.agents.memory.splits import Splits
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Steps
 from driftrl.agents.recipes.ucrl2 import Ucrl2
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.memory.bocpd import Forecasters
+from driftrl.agents.ucrl.memory.detection import Detecting
+from driftrl.agents.ucrl.memory.splits import Splits
 
 
 class BocpdUcrl2(Ucrl2):

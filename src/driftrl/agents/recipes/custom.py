@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from driftrl.agents.learners.python import PythonLearner
+from driftrl.agents.contract.python import PythonLearner
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Ingredient, Recipe
-from driftrl.agents.task import Task
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.core.seeds import Stream, stream_key
 from driftrl.jit.compile import is_part

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from driftrl.agents.memory.restarts import Restarts
-from driftrl.agents.memory.schedules import phase_starts
+from driftrl.agents.ucrl.memory.restarts import Restarts
+from driftrl.agents.ucrl.memory.schedules import phase_starts
 
 
 def describe_phases(memory: Restarts) -> str:

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PrivateAttr
 
-from driftrl.agents.belief.hoeffding import Hoeffding
-from driftrl.agents.learners.master import Master
-from driftrl.agents.learners.multiscale import Multiscale, RegretRate
-from driftrl.agents.planning.evi import Planner
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.beliefs import BELIEFS
 from driftrl.agents.recipes.recipe import Count, Optimistic, Steps
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.belief.hoeffding import Hoeffding
+from driftrl.agents.ucrl.master import Master
+from driftrl.agents.ucrl.multiscale import Multiscale, RegretRate
+from driftrl.agents.ucrl.planning.evi import Planner
 from driftrl.core.errors import unknown_name
 from driftrl.core.settings import look_up
 

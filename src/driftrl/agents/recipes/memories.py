@@ -6,15 +6,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
-from driftrl.agents.memory.detection import Detecting
-from driftrl.agents.memory.discount import Discounted
-from driftrl.agents.memory.everything import Everything
-from driftrl.agents.memory.glr import LikelihoodRatio
-from driftrl.agents.memory.restarts import Restarts
-from driftrl.agents.memory.schedules import FixedSchedule, ListedSchedule, VariationSchedule
-from driftrl.agents.memory.window import Window
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Count, Ingredient, Steps
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.memory.detection import Detecting
+from driftrl.agents.ucrl.memory.discount import Discounted
+from driftrl.agents.ucrl.memory.everything import Everything
+from driftrl.agents.ucrl.memory.glr import LikelihoodRatio
+from driftrl.agents.ucrl.memory.restarts import Restarts
+from driftrl.agents.ucrl.memory.schedules import FixedSchedule, ListedSchedule, VariationSchedule
+from driftrl.agents.ucrl.memory.window import Window
 
 
 class KeepEverything(Ingredient):

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
-from driftrl.agents.learners.episodic import Episodic
-from driftrl.agents.memory.restarts import Restarts
-from driftrl.agents.planning.evi import Planner
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.beliefs import BELIEFS
 from driftrl.agents.recipes.custom import Custom, import_object, parameters_of
 from driftrl.agents.recipes.diagnosis import describe_phases
 from driftrl.agents.recipes.memories import MEMORIES
 from driftrl.agents.recipes.recipe import Ingredient, Plans, Steps
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.episodic import Episodic
+from driftrl.agents.ucrl.memory.restarts import Restarts
+from driftrl.agents.ucrl.planning.evi import Planner
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.core.settings import look_up
 from driftrl.jit.compile import is_part

@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from typing import Any, ClassVar, Literal
 
-from driftrl.agents.belief.bernstein import Bernstein
-from driftrl.agents.belief.contract import Belief
-from driftrl.agents.belief.hoeffding import Hoeffding
-from driftrl.agents.learners.phased import Phased
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Alpha, Optimistic, Steps
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.belief.bernstein import Bernstein
+from driftrl.agents.ucrl.belief.contract import Belief
+from driftrl.agents.ucrl.belief.hoeffding import Hoeffding
+from driftrl.agents.ucrl.phased import Phased
 
 
 class KnowsPeriod(Optimistic):

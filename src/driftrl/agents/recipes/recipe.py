@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveFloat
 
-from driftrl.agents.learner import Learner
-from driftrl.agents.learners.episodic import Episodic
-from driftrl.agents.planning.evi import MAX_SWEEPS
-from driftrl.agents.task import Task
+from driftrl.agents.contract.learner import Learner
+from driftrl.agents.contract.task import Task
+from driftrl.agents.ucrl.episodic import Episodic
+from driftrl.agents.ucrl.planning.evi import MAX_SWEEPS
 from driftrl.core.limits import MAX_HORIZON
 from driftrl.core.settings import Settings
 

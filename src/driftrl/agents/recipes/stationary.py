@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from driftrl.agents.learners.episodic import Episodic
-from driftrl.agents.memory.everything import Everything
-from driftrl.agents.planning.evi import Planner
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.beliefs import KlSets, NamedBelief, PosteriorDraws, Ucrl3Sets
 from driftrl.agents.recipes.recipe import Plans
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.episodic import Episodic
+from driftrl.agents.ucrl.memory.everything import Everything
+from driftrl.agents.ucrl.planning.evi import Planner
 
 
 class NeverForgets(NamedBelief, Plans):

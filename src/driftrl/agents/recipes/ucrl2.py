@@ -4,19 +4,19 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import NonNegativeFloat
 
-from driftrl.agents.belief.bernstein import Bernstein
-from driftrl.agents.belief.hoeffding import Hoeffding
-from driftrl.agents.bounds import sw_ucrl_window
-from driftrl.agents.learners.episodic import Episodic
-from driftrl.agents.memory.contract import Memory
-from driftrl.agents.memory.everything import Everything
-from driftrl.agents.memory.restarts import Restarts
-from driftrl.agents.memory.schedules import CubicSchedule, FixedSchedule
-from driftrl.agents.memory.window import Window
-from driftrl.agents.planning.evi import Planner
+from driftrl.agents.contract.task import Task
+from driftrl.agents.recipes.bounds import sw_ucrl_window
 from driftrl.agents.recipes.diagnosis import describe_phases
 from driftrl.agents.recipes.recipe import Alpha, Count, Optimistic, Steps
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.belief.bernstein import Bernstein
+from driftrl.agents.ucrl.belief.hoeffding import Hoeffding
+from driftrl.agents.ucrl.episodic import Episodic
+from driftrl.agents.ucrl.memory.contract import Memory
+from driftrl.agents.ucrl.memory.everything import Everything
+from driftrl.agents.ucrl.memory.restarts import Restarts
+from driftrl.agents.ucrl.memory.schedules import CubicSchedule, FixedSchedule
+from driftrl.agents.ucrl.memory.window import Window
+from driftrl.agents.ucrl.planning.evi import Planner
 
 
 class Ucrl2(Optimistic):

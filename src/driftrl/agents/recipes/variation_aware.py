@@ -5,15 +5,15 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import NonNegativeFloat, field_validator
 
-from driftrl.agents.belief.hoeffding import Hoeffding
-from driftrl.agents.learners.episodic import Episodic
-from driftrl.agents.memory.restarts import Restarts, Widening
-from driftrl.agents.memory.schedules import VariationSchedule, phase_starts
-from driftrl.agents.planning.evi import Planner
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.diagnosis import describe_phases
 from driftrl.agents.recipes.recipe import Optimistic, Steps
 from driftrl.agents.recipes.ucrl2 import Ucrl2b
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.belief.hoeffding import Hoeffding
+from driftrl.agents.ucrl.episodic import Episodic
+from driftrl.agents.ucrl.memory.restarts import Restarts, Widening
+from driftrl.agents.ucrl.memory.schedules import VariationSchedule, phase_starts
+from driftrl.agents.ucrl.planning.evi import Planner
 from driftrl.core.arrays import Floats
 from driftrl.mdp.checks import numbers
 

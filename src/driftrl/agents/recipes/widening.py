@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from driftrl.agents.belief.hoeffding import Hoeffding
-from driftrl.agents.learners.episodic import Episodic
-from driftrl.agents.memory.contract import Memory
-from driftrl.agents.memory.exp3p import Exp3P
-from driftrl.agents.memory.hedged import HedgedWindow
-from driftrl.agents.memory.window import Window
-from driftrl.agents.planning.evi import Planner
+from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Optimistic, Steps
-from driftrl.agents.task import Task
+from driftrl.agents.ucrl.belief.hoeffding import Hoeffding
+from driftrl.agents.ucrl.episodic import Episodic
+from driftrl.agents.ucrl.memory.contract import Memory
+from driftrl.agents.ucrl.memory.exp3p import Exp3P
+from driftrl.agents.ucrl.memory.hedged import HedgedWindow
+from driftrl.agents.ucrl.memory.window import Window
+from driftrl.agents.ucrl.planning.evi import Planner
 
 
 def _mean_actions(task: Task) -> float:

@@ -1,0 +1,1 @@
+"""Model-free learners and fixed references."""

@@ -1,0 +1,1 @@
+"""What a learner is given, what it must do and what it may report."""

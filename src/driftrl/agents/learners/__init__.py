@@ -1,1 +1,0 @@
-"""Compiled act/observe machines."""

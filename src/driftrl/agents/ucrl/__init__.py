@@ -1,0 +1,1 @@
+"""The UCRL family: a memory, a belief and a planner, and the learners made of them."""

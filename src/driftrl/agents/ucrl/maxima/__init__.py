@@ -1,0 +1,1 @@
+"""The most favourable transition law within a confidence set."""

@@ -1,0 +1,244 @@
+"""The live agent: checks each call, then runs the same learner as the simulation."""
+
+import os
+import threading
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from driftrl.agents.contract import kernels
+from driftrl.agents.contract.arguments import checked_reward, veto_mask
+from driftrl.agents.contract.estimates import solve_estimated
+from driftrl.agents.contract.learner import to_unit, with_room
+from driftrl.core.arrays import Bools, Floats, Ints, Records
+from driftrl.core.errors import InputError
+from driftrl.core.limits import MAX_HORIZON, whole_number
+from driftrl.live.insight import Insight, in_user_units
+from driftrl.live.saving import read_agent_file, write_agent_file
+from driftrl.mdp.solver import Solution
+from driftrl.systems.labels import Labels
+
+_ROWS_PER_CALL = 2**14
+
+
+@dataclass(eq=False, repr=False)
+class Agent:
+    """Made by `make_agent`, `fit` or `load_agent`.
+
+    A call that raises leaves the agent as it was. Calls from several threads take turns.
+    """
+
+    name: str
+    states: Labels
+    actions: Labels
+    allowed: Bools
+    reward_range: tuple[float, float]
+    told: dict[str, Any]
+    _learner: Any
+    steps: int = 0  # the number of the next step: `observe` adds one, `advance` many
+    _last_state: int = 0
+    _origin: int = 0  # the step at which the learner's own clock reads 0
+    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+    _solved: tuple[int, Solution] | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self.n_states, self.n_actions = self.states.count, self.actions.count
+        # Kernels trust this mask, so users get a copy.
+        self._allowed, self.allowed = np.array(self.allowed), np.array(self.allowed)
+        self.allowed.flags.writeable = False
+
+    def act(self, state: int | str, allowed: Any = None, explore: bool = True) -> Any:
+        """The action to take.
+
+        Named actions come back as names, unless a named state came as a number.
+
+        Parameters
+        ----------
+        allowed
+            A veto for this call: a boolean per action, or a set of the actions that may be taken.
+        explore
+            False gives the best guess, with no probing, and leaves the agent unchanged.
+        """
+        number = (
+            state
+            if type(state) is int and 0 <= state < self.n_states
+            else self.states.number(state)
+        )
+        mask = self._allowed[number] if allowed is None else self._vetoed(number, allowed)
+        with self._lock:
+            action = (
+                self._act(self._learner, number, mask) if explore else self._guess(number, mask)
+            )
+        if self.actions.names and (isinstance(state, str) or not self.states.names):
+            return self.actions.names[action]
+        return action
+
+    def observe(
+        self, state: int | str, action: int | str, reward: float, next_state: int | str
+    ) -> None:
+        """Learn from one step. The action need not be the one that `act` proposed."""
+        if not (type(state) is int and 0 <= state < self.n_states):
+            state = self.states.number(state)
+        if not (type(action) is int and 0 <= action < self.n_actions):
+            action = self.actions.number(action)
+        if not (type(next_state) is int and 0 <= next_state < self.n_states):
+            next_state = self.states.number(next_state)
+        if not self._allowed[state, action]:
+            raise InputError(
+                f"action {self.actions.label(action)!r} is forbidden "
+                f"in state {self.states.label(state)!r}"
+            )
+        if not (type(reward) is float and self.reward_range[0] <= reward <= self.reward_range[1]):
+            reward = checked_reward(reward, self.reward_range)
+        scaled = to_unit(reward, self._learner_range)
+        with self._lock:
+            while not self._observe(self._learner, state, action, scaled, next_state):
+                self._learner = with_room(self._learner)
+            self.steps += 1
+            self._last_state = next_state
+
+    def advance(self, steps: int) -> None:
+        """Let time pass with nothing observed, as in an outage."""
+        steps = whole_number("steps", steps, 0, MAX_HORIZON)
+        if steps:
+            with self._lock:
+                self._advance(steps)
+                self.steps += steps
+
+    @property
+    def policy(self) -> Ints:
+        """The number of the action that ``act(state, explore=False)`` takes in each state."""
+        with self._lock:
+            return np.array([self._guess(state, row) for state, row in enumerate(self._allowed)])
+
+    @property
+    def gain(self) -> float | None:
+        """The reward per step that it expects from here on, if it has any idea."""
+        low, high = self.reward_range
+        with self._lock:
+            if hasattr(self._learner, "gain_from"):
+                return low + (high - low) * float(self._learner.gain_from(self._last_state))
+            if not hasattr(self._learner, "estimates"):
+                return None
+            known = np.unique(self._learner.estimates().pair // self.n_actions)
+            if not len(known):
+                return None
+            gains = self._solution().gain
+            found = gains[self._last_state] if self._last_state in known else gains[known].max()
+            return low + (high - low) * float(found)
+
+    def inspect(self) -> Insight:
+        """Its policy, gain and estimates; for `adaptive` also its memory and the switches seen."""
+        with self._lock:
+            learner = self._learner
+            details: dict[str, Any] = {}
+            if hasattr(learner, "estimates"):
+                details |= in_user_units(learner.estimates(), self.allowed.shape, self.reward_range)
+            if hasattr(learner, "details"):
+                details |= learner.details(self.reward_range)
+            if "changes" in details:
+                details["changes"] = tuple(self._origin + step for step in details["changes"])
+            about = (self.name, self.states, self.actions, self.allowed, self.reward_range)
+            return Insight(*about, self.steps, self.policy, self.gain, **details)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole agent. The file is replaced at once or not at all."""
+        with self._lock:
+            write_agent_file(path, self.__getstate__())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "state_names": self.states.names,
+            "action_names": self.actions.names,
+            "allowed": self._allowed,
+            "reward_range": self.reward_range,
+            "told": self.told,
+            "learner": self._learner,
+            "steps": self.steps,
+            "last_state": self._last_state,
+            "origin": self._origin,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        n_states, n_actions = state["allowed"].shape
+        Agent.__init__(
+            self,
+            state["name"],
+            Labels("state", n_states, state["state_names"]),
+            Labels("action", n_actions, state["action_names"]),
+            *(state[key] for key in ("allowed", "reward_range", "told", "learner")),
+            *(state[key] for key in ("steps", "last_state", "origin")),
+        )
+
+    def __copy__(self) -> "Agent":
+        # A shallow copy would share the learner's arrays, but not its lock or its clock.
+        with self._lock:
+            return deepcopy(self)
+
+    def __repr__(self) -> str:
+        return f"Agent({self.name!r}, {self.n_states} states, {self.n_actions} actions)"
+
+    def _advance(self, steps: int) -> None:
+        kernels.advance(self._learner, steps)
+
+    @cached_property
+    def _learner_range(self) -> tuple[float, float]:
+        """The rewards that the learner sees as 0 and 1."""
+        return self.reward_range
+
+    @cached_property
+    def _act(self) -> Any:
+        return kernels.act.bind(self._learner, 0, self._allowed[0])
+
+    @cached_property
+    def _observe(self) -> Any:
+        return kernels.observe.bind(self._learner, 0, 0, 0.0, 0)
+
+    @cached_property
+    def _rate(self) -> Any:
+        return kernels.rate.bind(self._learner, 0, np.zeros(1))
+
+    def _guess(self, state: int, mask: Bools) -> int:
+        values: Floats = np.zeros(self.n_actions)
+        if hasattr(self._learner, "rate"):
+            self._rate(self._learner, state, values)
+        else:
+            values = self._solution().action_values[state]
+        options = np.flatnonzero(mask)
+        return int(options[values[options].argmax()])
+
+    def _solution(self) -> Solution:
+        if self._solved is None or self._solved[0] != self.steps:
+            found = solve_estimated(self._learner.estimates(), self.n_states, self.n_actions)
+            self._solved = self.steps, found
+        return self._solved[1]
+
+    def _vetoed(self, state: int, permitted: Any) -> Bools:
+        mask = veto_mask(permitted, self.actions) & self._allowed[state]
+        if not mask.any():
+            raise InputError(f"allowed leaves no action in state {self.states.label(state)!r}")
+        return mask
+
+    def _replay(self, experience: Records, origin: int) -> None:
+        """Observe many steps at compiled speed. Nothing is checked: `fit` has seen to that."""
+        with self._lock:
+            self._origin += origin
+            self.steps += origin
+            while len(experience):
+                self._learner = with_room(self._learner)
+                done = kernels.replay(self._learner, experience[:_ROWS_PER_CALL], self.reward_range)
+                if done:
+                    self.steps += done + int(experience["gap"][:done].sum())
+                    self._last_state = int(experience["next_state"][done - 1])
+                experience = experience[done:]
+
+
+def load_agent(path: str | os.PathLike[str]) -> Agent:
+    """The agent that `Agent.save` wrote. It goes on exactly as the saved one would have."""
+    agent = Agent.__new__(Agent)
+    agent.__setstate__(read_agent_file(path))
+    return agent

@@ -1,0 +1,117 @@
+"""Making an agent from its name."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Protocol
+
+from driftrl.agents.contract.arguments import is_pandas
+from driftrl.agents.contract.python import PythonLearner
+from driftrl.agents.contract.task import Informant, Task
+from driftrl.agents.recipes.registry import AgentLike, name_of, recipe_for
+from driftrl.core.arrays import Bools
+from driftrl.core.errors import InputError
+from driftrl.core.limits import MAX_ACTIONS, MAX_STATES, check_sizes, whole_number
+from driftrl.core.seeds import check_seed
+from driftrl.live.agent import Agent
+from driftrl.live.python_agent import PythonAgent
+from driftrl.mdp.checks import check_allowed, check_names, check_reward_range
+from driftrl.systems.labels import Labels
+
+
+class Described(Protocol):
+    """What `make_agent` needs of an environment."""
+
+    allowed: Bools
+    reward_range: tuple[float, float]
+    state_names: tuple[str, ...] | None
+    action_names: tuple[str, ...] | None
+
+    def informant(self, horizon: int | None, seed: int) -> Informant: ...
+
+
+def make_agent(
+    name: AgentLike = "adaptive",
+    n_states: int | None = None,
+    n_actions: int | None = None,
+    *,
+    seed: int = 0,
+    reward_range: tuple[float, float] | None = None,
+    allowed: Any = None,
+    state_names: Sequence[str] | None = None,
+    action_names: Sequence[str] | None = None,
+    env: Described | None = None,
+    **parameters: Any,
+) -> Agent:
+    """A live agent, by ``name`` or ``name:key=value,...``, or from a class of your own.
+
+    Parameters
+    ----------
+    reward_range
+        The least and the greatest reward that can occur; (0, 1) by default.
+    allowed
+        Booleans [S, A], False where an action is forbidden. A DataFrame goes by its labels.
+    state_names, action_names
+        Names that calls may use in place of numbers. They also give the sizes.
+    env
+        An environment that supplies the sizes, the range, and whatever the agent must be told.
+        Its path is the one for `seed` and `horizon`.
+    """
+    seed = check_seed(seed)
+    informant = None
+    state_names = check_stated_names("state", state_names)
+    action_names = check_stated_names("action", action_names)
+    n_states = len(state_names) if n_states is None and state_names else n_states
+    n_actions = len(action_names) if n_actions is None and action_names else n_actions
+    if env is not None:
+        if not hasattr(env, "informant"):
+            raise InputError(f"env must be an Environment, as make_env gives, not {env!r}")
+        informant = env.informant(parameters.pop("horizon", None), seed)
+        n_states = env.allowed.shape[0] if n_states is None else n_states
+        n_actions = env.allowed.shape[1] if n_actions is None else n_actions
+        # Named actions alone would make `act` answer a state's number with a name.
+        if env.state_names and state_names is None and action_names is None:
+            state_names, action_names = env.state_names, env.action_names
+        if (n_states, n_actions) != env.allowed.shape:
+            raise InputError(f"env has sizes {env.allowed.shape}, not {(n_states, n_actions)}")
+        allowed = env.allowed if allowed is None else allowed
+        reward_range = env.reward_range if reward_range is None else reward_range
+    recipe = recipe_for(name, parameters)
+    if n_states is None or n_actions is None:
+        raise InputError("an agent needs n_states and n_actions, or env=")
+    n_states = whole_number("n_states", n_states, 1, MAX_STATES)
+    n_actions = whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
+    check_sizes(n_states, n_actions)
+    state_names = check_names("state", state_names, n_states)
+    action_names = check_names("action", action_names, n_actions)
+    if is_pandas(allowed) and allowed.ndim == 2:
+        rows = Labels("state", n_states, state_names).places_in("allowed", allowed.index)
+        columns = Labels("action", n_actions, action_names).places_in("allowed", allowed.columns)
+        allowed = allowed.iloc[rows, columns]
+    task = Task(
+        name_of(name),
+        check_allowed(allowed, n_states, n_actions, state_names),
+        check_reward_range((0, 1) if reward_range is None else reward_range),
+        seed,
+        informant,
+        state_names,
+        action_names,
+    )
+    learner = recipe.build(task)
+    kind = PythonAgent if isinstance(learner, PythonLearner) else Agent
+    return kind(
+        task.agent_name,
+        task.states,
+        task.actions,
+        task.allowed,
+        task.reward_range,
+        task.told,
+        learner,
+    )
+
+
+def check_stated_names(kind: str, names: Any) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    # A set's order, and so the numbering, differs from one process to the next.
+    if isinstance(names, set | frozenset) or not isinstance(names, Collection) or not len(names):
+        raise InputError(f"{kind} names must be a list of strings")
+    return check_names(kind, names if isinstance(names, str) else list(names), len(names))

@@ -1,0 +1,1 @@
+"""Named readings, bins and labels; a System and its tables."""
