@@ -126,6 +126,49 @@ def test_vetoes():
             agent.act(0, veto)
 
 
+@pytest.mark.parametrize("veto", [[0, 1], (1, 0), np.flatnonzero([1, 1]), pd.Series([0, 1])])
+def test_a_veto_that_may_be_a_mask_or_a_list_of_actions_is_refused(veto):
+    agent = driftrl.make_agent(n_states=1, n_actions=2)
+    with pytest.raises(driftrl.InputError, match="ambiguous"):
+        agent.act(0, veto)
+    for mask in ([False, True], np.int8([0, 1]), {1}, pd.Series({"stay": 0, "go": 1})):
+        assert agent.act(0, mask) == 1
+
+
+def test_a_table_that_may_list_the_actions_is_refused():
+    with pytest.raises(driftrl.InputError, match="ambiguous"):
+        driftrl.make_agent(n_states=2, n_actions=2, allowed=[[0, 1], [0, 1]])
+
+
+def test_a_number_that_is_also_another_labels_name_is_refused():
+    names = {"state_names": ["1", "0"], "action_names": ["1", "2.0", "3"]}
+    agent = driftrl.make_agent(policy={"0": "1", "1": "3"}, **names)
+    assert agent.policy.tolist() == [2, 0]
+    for call in (
+        lambda: agent.observe("0", 1, 0.5, "0"),
+        lambda: agent.observe("0", np.int64(2), 0.5, "0"),
+        lambda: agent.observe("0", "1", 0.5, 0),
+        lambda: agent.act(1),
+        lambda: agent.act("1", {1, 2}),
+        lambda: driftrl.make_agent(policy=[1, 1], **names),
+    ):
+        with pytest.raises(driftrl.InputError, match="ambiguous"):
+            call()
+    assert agent.steps == 0
+
+
+def test_what_act_returns_can_always_be_observed():
+    for actions in (["1", "2", "3"], ["0", "1", "2"], ["10", "20", "30"]):
+        agent = driftrl.make_agent(state_names=["up"], action_names=actions, policy=[actions[1]])
+        agent.observe(0, agent.act(0), 0.5, 0)
+        assert agent.inspect().reward_samples[0].nonzero()[0].tolist() == [1]
+
+
+def test_a_mask_labelled_by_numerals_goes_by_them():
+    agent = driftrl.make_agent(n_states=1, n_actions=2)
+    assert agent.act(0, pd.Series({"1": True, "0": False})) == 1
+
+
 def test_rewards_may_be_any_number_and_a_rounding_error_out():
     agent = driftrl.make_agent(n_states=1, n_actions=1, reward_range=(0, 0.3))
     for reward in (0.3 - 0.1 - 0.2, np.float32(0.3), Decimal("0.1"), False, np.array([0.2])):

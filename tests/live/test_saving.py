@@ -1,7 +1,10 @@
 import inspect
+import pickle
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -55,6 +58,64 @@ agent.save(sys.argv[1])
 """
     assert in_new_process(die_part_way, saved).returncode == -signal.SIGKILL
     assert saved.read_bytes() == before
+    assert len(list(saved.parent.iterdir())) > 1
+    assert in_new_process("agent.save(sys.argv[1] + '.new')", saved).returncode == 0
+    assert sorted(file.name for file in saved.parent.iterdir()) == ["agent.npz", "agent.npz.new"]
+
+
+def test_a_file_that_is_not_the_agents_own_survives(saved, tmp_path):
+    (tmp_path / "log.csv").write_text("state,action")
+    np.savez(tmp_path / "model.npz", rewards=[1])
+    agent = driftrl.make_agent(n_states=3, n_actions=2)
+    for name, message in [("log.csv", "not a"), ("model.npz", "not a"), ("agent.npz", "another")]:
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(driftrl.InputError, match=f"{message}.*overwrite=True"):
+            agent.save(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before
+        agent.save(tmp_path / name, overwrite=True)
+        assert driftrl.load_agent(tmp_path / name).steps == 0
+
+
+def test_an_agent_and_its_copies_save_freely_over_their_own_files(saved, tmp_path):
+    agent, spare = driftrl.load_agent(saved), tmp_path / "spare"
+    spare.touch()
+    for step, path in enumerate([saved, spare, saved, spare]):
+        agent = pickle.loads(pickle.dumps(agent))
+        play(agent, step, step + 1)
+        agent.save(path)
+    assert (driftrl.load_agent(saved).steps, driftrl.load_agent(spare).steps) == (253, 254)
+
+
+def test_saving_what_the_file_already_holds_loses_nothing(saved):
+    twin = driftrl.make_agent(n_states=3, n_actions=2, seed=5)
+    play(twin, 0, 250)
+    twin.save(saved)
+    twin.advance(1)
+    twin.save(saved)
+    assert driftrl.load_agent(saved).steps == 251
+
+
+def test_of_rivals_that_save_one_file_at_once_only_one_succeeds(saved):
+    rivals, start = [driftrl.load_agent(saved) for _ in range(6)], threading.Barrier(6)
+
+    def teach_and_save(number):
+        rivals[number].advance(number + 1)
+        start.wait()
+        rivals[number].save(saved)
+
+    with ThreadPoolExecutor(6) as pool:
+        errors = [each.exception() for each in [pool.submit(teach_and_save, n) for n in range(6)]]
+    assert sum("changed by someone else" in str(error) for error in errors) == 5
+    assert driftrl.load_agent(saved).steps == 251 + errors.index(None)
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_save_by_another_process_is_not_dropped(saved):
+    agent = driftrl.load_agent(saved)
+    assert in_new_process("agent.advance(7)\nagent.save(sys.argv[1])", saved).returncode == 0
+    with pytest.raises(driftrl.InputError, match="changed by someone else"):
+        agent.save(saved)
+    assert driftrl.load_agent(saved).steps == 257
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.999])

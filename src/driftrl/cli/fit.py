@@ -58,12 +58,12 @@ def fit(
 
 
 def _check_destination(out: Path, log: Path) -> None:
-    from driftrl.live.saving import is_agent_file
+    from driftrl.live.saving import stored_checksum
 
     check_writable(out.parent, [out.name])
     if out.exists() and log.exists() and out.samefile(log):
         raise InputError(f"--out {out} is the log itself; choose another name")
-    if out.exists() and out.stat().st_size and not is_agent_file(out):
+    if out.exists() and out.stat().st_size and not stored_checksum(out):
         raise InputError(f"{out} exists and is not an agent file; remove it or change --out")
 
 

@@ -168,7 +168,7 @@ class _Player:
     def _episode(self, most_steps: float) -> Episode:
         total, steps, terminated, truncated = 0.0, 0, False, False
         while steps < most_steps and not (terminated or truncated):
-            state, mask = self._state, self._info.get("action_mask")
+            state, mask = self.agent.states.label(self._state), self._info.get("action_mask")
             allowed = None if mask is None else self.actions.mask(mask)
             action = self.agent.actions.number(self.agent.act(state, allowed, self.learn))
             seen, paid, terminated, truncated, info = self.env.step(self.actions.element(action))
@@ -183,7 +183,8 @@ class _Player:
                 self.best_step = max(self.best_step, reward)
             self._arrive(seen, info)
             if self.learn:
-                self.agent.observe(state, action, reward, self._state)
+                arrived = self.agent.states.label(self._state)
+                self.agent.observe(state, self.agent.actions.label(action), reward, arrived)
         return Episode(total, steps, bool(terminated), bool(truncated))
 
     def _arrive(self, observation: Any, info: dict[str, Any]) -> None:

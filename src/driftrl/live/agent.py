@@ -16,8 +16,10 @@ from driftrl.agents.contract.learner import to_unit, with_room
 from driftrl.core.arrays import Bools, Floats, Ints, Records
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON, whole_number
+from driftrl.live.forking import give_lock
 from driftrl.live.insight import Insight, in_user_units
-from driftrl.live.saving import read_agent_file, write_agent_file
+from driftrl.live.ownership import Ownership
+from driftrl.live.saving import read_agent_file, stored_checksum, write_agent_file
 from driftrl.mdp.solver import Solution
 from driftrl.systems.labels import Labels
 
@@ -41,11 +43,17 @@ class Agent:
     steps: int = 0  # the number of the next step: `observe` adds one, `advance` many
     _last_state: int = 0
     _origin: int = 0  # the step at which the learner's own clock reads 0
-    _lock: threading.RLock = field(default_factory=threading.RLock, init=False)
+    _logs: tuple[dict[str, Any], ...] = ()  # a receipt for each log that it has learned
+    _lock: threading.RLock = field(init=False)
     _solved: tuple[int, Solution] | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.n_states, self.n_actions = self.states.count, self.actions.count
+        # Numbers below these need no further check.
+        self._plain_states = 0 if self.states.clashes else self.n_states
+        self._plain_actions = 0 if self.actions.clashes else self.n_actions
+        self._files = Ownership("agent", stored_checksum)
+        give_lock(self)
         # Kernels trust this mask, so users get a copy.
         self._allowed, self.allowed = np.array(self.allowed), np.array(self.allowed)
         self.allowed.flags.writeable = False
@@ -53,7 +61,8 @@ class Agent:
     def act(self, state: int | str, allowed: Any = None, explore: bool = True) -> Any:
         """The action to take.
 
-        Named actions come back as names, unless a named state came as a number.
+        Named actions come back as names, unless a named state came as a number and no
+        action's name looks like another's number.
 
         Parameters
         ----------
@@ -64,7 +73,7 @@ class Agent:
         """
         number = (
             state
-            if type(state) is int and 0 <= state < self.n_states
+            if type(state) is int and 0 <= state < self._plain_states
             else self.states.number(state)
         )
         mask = self._allowed[number] if allowed is None else self._vetoed(number, allowed)
@@ -72,7 +81,9 @@ class Agent:
             action = (
                 self._act(self._learner, number, mask) if explore else self._guess(number, mask)
             )
-        if self.actions.names and (isinstance(state, str) or not self.states.names):
+        if self.actions.names and (
+            isinstance(state, str) or not self.states.names or self.actions.clashes
+        ):
             return self.actions.names[action]
         return action
 
@@ -80,11 +91,11 @@ class Agent:
         self, state: int | str, action: int | str, reward: float, next_state: int | str
     ) -> None:
         """Learn from one step. The action need not be the one that `act` proposed."""
-        if not (type(state) is int and 0 <= state < self.n_states):
+        if not (type(state) is int and 0 <= state < self._plain_states):
             state = self.states.number(state)
-        if not (type(action) is int and 0 <= action < self.n_actions):
+        if not (type(action) is int and 0 <= action < self._plain_actions):
             action = self.actions.number(action)
-        if not (type(next_state) is int and 0 <= next_state < self.n_states):
+        if not (type(next_state) is int and 0 <= next_state < self._plain_states):
             next_state = self.states.number(next_state)
         if not self._allowed[state, action]:
             raise InputError(
@@ -144,12 +155,15 @@ class Agent:
             about = (self.name, self.states, self.actions, self.allowed, self.reward_range)
             return Insight(*about, self.steps, self.policy, self.gain, **details)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole agent. The file is replaced at once or not at all."""
-        with self._lock:
-            write_agent_file(path, self.__getstate__())
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the whole agent. The file is replaced at once or not at all.
 
-    def __getstate__(self) -> dict[str, Any]:
+        Without `overwrite`, a file is replaced only if it is as this agent last loaded or saved it.
+        """
+        with self._lock:
+            write_agent_file(path, self._state(), self._files, overwrite)
+
+    def _state(self) -> dict[str, Any]:
         return {
             "name": self.name,
             "state_names": self.states.names,
@@ -161,7 +175,13 @@ class Agent:
             "steps": self.steps,
             "last_state": self._last_state,
             "origin": self._origin,
+            "logs": self._logs,
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy, because pickle reads the arrays after the lock has been given up.
+        with self._lock:
+            return deepcopy(self._state() | {"files": self._files})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         n_states, n_actions = state["allowed"].shape
@@ -172,12 +192,18 @@ class Agent:
             Labels("action", n_actions, state["action_names"]),
             *(state[key] for key in ("allowed", "reward_range", "told", "learner")),
             *(state[key] for key in ("steps", "last_state", "origin")),
+            state.get("logs", ()),
         )
+        self._files = state.get("files", self._files)
 
     def __copy__(self) -> "Agent":
         # A shallow copy would share the learner's arrays, but not its lock or its clock.
-        with self._lock:
-            return deepcopy(self)
+        twin = type(self).__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Agent":
+        return self.__copy__()
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.n_states} states, {self.n_actions} actions)"
@@ -240,5 +266,7 @@ class Agent:
 def load_agent(path: str | os.PathLike[str]) -> Agent:
     """The agent that `Agent.save` wrote. It goes on exactly as the saved one would have."""
     agent = Agent.__new__(Agent)
-    agent.__setstate__(read_agent_file(path))
+    state, checksum = read_agent_file(path)
+    agent.__setstate__(state)
+    agent._files.record(path, checksum)
     return agent

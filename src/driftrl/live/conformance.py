@@ -99,13 +99,13 @@ def _some_of(options: Bools, share: float, rng: np.random.Generator) -> Bools:
 def _play(agent: Agent, choose: Callable[[int], Any] | None = None) -> list[int]:
     """The actions taken in a fixed random world, which pays both ends of the reward range."""
     rng, state, actions = np.random.default_rng(1), 0, []
-    means = rng.random(agent.allowed.shape)
+    means, name = rng.random(agent.allowed.shape), agent.states.label
     for luck, jump in rng.random((_STEPS, 2)):
-        action = agent.actions.number((choose or agent.act)(state))
+        action = agent.actions.number(choose(state) if choose else agent.act(name(state)))
         _require(agent.allowed[state, action], f"took forbidden action {action} in state {state}")
         next_state = (state + action + int(jump**2 * agent.n_states)) % agent.n_states
         reward = agent.reward_range[int(luck < means[state, action])]
-        agent.observe(state, action, reward, next_state)
+        agent.observe(name(state), agent.actions.label(action), reward, name(next_state))
         actions.append(action)
         state = next_state
     return actions
@@ -177,11 +177,12 @@ def _bad_input(bench: _Bench) -> None:
 def _veto(bench: _Bench) -> None:
     agent, rng = bench.make(), np.random.default_rng(2)
 
-    def choose(state: int) -> int:
+    def choose(state: int) -> Any:
         mask, explore = _some_of(bench.allowed[state], 0.3, rng), bool(rng.random() < 0.9)
-        action = agent.actions.number(agent.act(state, allowed=mask.copy(), explore=explore))
+        chosen = agent.act(agent.states.label(state), allowed=mask.copy(), explore=explore)
+        action = agent.actions.number(chosen)
         _require(mask[action], f"took action {action} under the veto {mask.tolist()}")
-        return action
+        return chosen
 
     _play(agent, choose)
 

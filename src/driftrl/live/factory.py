@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
-from driftrl.agents.contract.arguments import is_pandas
+from driftrl.agents.contract.arguments import could_be_numbers, is_pandas
 from driftrl.agents.contract.python import PythonLearner
 from driftrl.agents.contract.task import Informant, Task
 from driftrl.agents.recipes.registry import AgentLike, name_of, recipe_for
@@ -86,6 +86,15 @@ def make_agent(
         rows = Labels("state", n_states, state_names).places_in("allowed", allowed.index)
         columns = Labels("action", n_actions, action_names).places_in("allowed", allowed.columns)
         allowed = allowed.iloc[rows, columns]
+    elif (
+        isinstance(allowed, list | tuple)
+        and allowed
+        and all(could_be_numbers(row, n_actions) and next(iter(row)) == 0 for row in allowed)
+    ):
+        raise InputError(
+            "allowed is ambiguous: [0, 1] in every state may list both actions, or be a mask that "
+            "forbids action 0. Pass booleans"
+        )
     task = Task(
         name_of(name),
         check_allowed(allowed, n_states, n_actions, state_names),

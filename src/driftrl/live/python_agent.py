@@ -13,7 +13,7 @@ from driftrl.live.agent import Agent
 class PythonAgent(Agent):
     """Checks each call as any `Agent` does, then hands it on."""
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         raise UnsupportedError(f"{self.name} is a Python object, and agent files hold no pickles")
 
     @property
@@ -37,6 +37,8 @@ class PythonAgent(Agent):
 
     def _replay(self, experience: Records, origin: int) -> None:
         self.steps += origin
-        for gap, *step in experience[["gap", "state", "action", "reward", "next_state"]].tolist():
+        columns = ["gap", "state", "action", "reward", "next_state"]
+        for gap, state, action, reward, next_state in experience[columns].tolist():
             self.advance(gap)
-            self.observe(*step)
+            state, next_state = self.states.label(state), self.states.label(next_state)
+            self.observe(state, self.actions.label(action), reward, next_state)

@@ -9,35 +9,43 @@ import json
 import os
 from importlib import import_module
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from driftrl.core.errors import InputError
 from driftrl.io.arrays import read_arrays
-from driftrl.io.atomic import atomic_write
 from driftrl.jit.compile import PARTS, part_name
+from driftrl.live.ownership import Ownership
 
 FORMAT, VERSION = "driftrl-agent", 1
 
 
-def write_agent_file(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
+def write_agent_file(
+    path: str | os.PathLike[str], state: dict[str, Any], files: Ownership, overwrite: bool
+) -> None:
     arrays: dict[str, Any] = {}
     tree = json.dumps(_encode(state, arrays)).encode()
     arrays["tree"] = np.frombuffer(tree, np.uint8)
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "checksum": _checksum(arrays)}
-    with atomic_write(path) as temporary, temporary.open("wb") as file:
+    with files.replacing(path, header["checksum"], overwrite) as new, new.open("wb") as file:
         np.savez(file, **header, **arrays)
 
 
-def is_agent_file(path: str | os.PathLike[str]) -> bool:
+def stored_checksum(path: str | os.PathLike[str]) -> str | None:
+    """None if this is no agent file. The learner's arrays are not read."""
     try:
-        return str(_read(path).get("format")) == FORMAT
-    except InputError:
-        return False
+        with NpzFile(os.fspath(path)) as archive:
+            return str(archive["checksum"]) if str(archive["format"]) == FORMAT else None
+    except (BadZipFile, KeyError, OSError, ValueError):
+        return None
 
 
-def read_agent_file(path: str | os.PathLike[str]) -> dict[str, Any]:
-    arrays = _read(path)
+def read_agent_file(path: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
+    """The agent's state, and the file's checksum."""
+    # Agents are stored uncompressed, so a true one is as large as it says.
+    arrays = read_arrays(path, os.path.getsize(path) if os.path.isfile(path) else 0)
     kind, version, checksum = (
         str(arrays.pop(key, "")) for key in ("format", "version", "checksum")
     )
@@ -54,14 +62,9 @@ def read_agent_file(path: str | os.PathLike[str]) -> dict[str, Any]:
     # Parts register themselves on import, and this process may have made no agent yet.
     import_module("driftrl.agents.recipes.registry")
     try:
-        return _decode(json.loads(arrays["tree"].tobytes()), arrays)
+        return _decode(json.loads(arrays["tree"].tobytes()), arrays), checksum
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _read(path: str | os.PathLike[str]) -> dict[str, Any]:
-    # Agents are stored uncompressed, so a true one is as large as it says.
-    return read_arrays(path, os.path.getsize(path) if os.path.isfile(path) else 0)
 
 
 def _checksum(arrays: dict[str, Any]) -> str:

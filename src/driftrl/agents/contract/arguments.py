@@ -1,8 +1,8 @@
 """Checks on the rewards, vetoes and policies that an agent is given."""
 
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,11 @@ def checked_reward(reward: Any, reward_range: tuple[float, float]) -> float:
 
 def veto_mask(permitted: Any, actions: Labels) -> Bools:
     """From a boolean per action, a set of actions, or a list of their names."""
+    if could_be_numbers(permitted, actions.count):
+        raise InputError(
+            f"allowed={permitted!r} is ambiguous: it may be a mask or a list of actions. "
+            "Pass booleans for a mask, or a set, such as {0, 1}, for the actions"
+        )
     if is_pandas(permitted) and not all(isinstance(item, str) for item in permitted):
         permitted = permitted.to_numpy()[actions.places_in("allowed", permitted.index)]
     if isinstance(permitted, np.ndarray):
@@ -54,11 +59,28 @@ def veto_mask(permitted: Any, actions: Labels) -> Bools:
     )
 
 
+def could_be_numbers(mask: Any, n_actions: int) -> bool:
+    """With two actions, 0 and 1 make both a mask and a list of the actions."""
+    if n_actions != 2 or not (isinstance(mask, Sequence | np.ndarray) or is_pandas(mask)):
+        return False
+    if is_pandas(mask) and any(isinstance(label, str) for label in mask.index):
+        return False
+    values = np.asarray(mask, None if hasattr(mask, "dtype") else object)
+    # Single bytes are how Gymnasium gives a mask.
+    return (
+        values.shape == (2,)
+        and values.itemsize > 1
+        and all(isinstance(each, Integral) and not isinstance(each, bool) for each in values)
+        and sorted(values) == [0, 1]
+    )
+
+
 def checked_policy(policy: Any, states: Labels, actions: Labels, allowed: Bools) -> Ints:
     """From a list of actions, or a dict or Series of them by state."""
     if isinstance(policy, Mapping) or is_pandas(policy):
         by_label = list(policy.items())
-        places = states.places_in("policy", (states.number(state) for state, _ in by_label))
+        keys = (states.label(states.number(state)) for state, _ in by_label)
+        places = states.places_in("policy", keys)
         policy = [by_label[place][1] for place in places]
     if isinstance(policy, str) or not isinstance(policy, Collection) or len(policy) != states.count:
         raise InputError(f"policy must give an action for each of the {states.count} states")

@@ -24,7 +24,7 @@ class PythonLearner:
                     f"{name} must take the call {method}({', '.join(arguments)})"
                 ) from None
         self.agent, self.name = agent, name
-        self._options = inspect.signature(agent.act).parameters
+        self._options = set(inspect.signature(agent.act).parameters)
 
     def act(self, state: int, allowed: Bools, /, **options: Any) -> int:
         """`options` may hold a veto, as ``allowed``, and ``explore``."""
