@@ -1,7 +1,9 @@
 """Options that several commands share, and the environment that they describe."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,20 +27,51 @@ StudyName = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
 ]
-TraceFile = Annotated[
-    str | None, typer.Option(metavar="FILE", help="A measured trace for an applied environment.")
-]
-Column = Annotated[
-    str | None,
-    typer.Option(metavar="NAME_OR_NUMBER", help="The trace's column. Numbers count from 1."),
-]
 
 
-def environment_for(spec: str, trace: str | None, column: str | None) -> "Environment":
+def _reading(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+_TRACE_OPTIONS = {
+    "trace": Annotated[
+        str | None, _reading("FILE", "A measured trace for an applied environment.")
+    ],
+    "column": Annotated[str | None, _reading("COLUMN", "Its values, by name or number from 1.")],
+    "time": Annotated[str | None, _reading("COLUMN", "Its times: a column, date+hour, or none.")],
+    "time_format": Annotated[
+        str | None, _reading("FORMAT", "Such as %d.%m.%Y, day-first, month-first, ms or excel.")
+    ],
+    "series": Annotated[str | None, _reading("LABEL", "The rows to keep, such as area=north.")],
+    "interval": Annotated[str | None, _reading("TIME", "Resample to this, such as 15min.")],
+    "held": Annotated[bool | None, typer.Option(help="Whether a value lasts until the next.")],
+    "cumulative": Annotated[
+        bool | None, typer.Option(help="Whether the values are running totals.")
+    ],
+    "unit": Annotated[str | None, _reading("NAME", "The values' unit, such as kbit/s.")],
+    "packet_format": Annotated[
+        str | None, _reading("NAME", "mahimahi, for a list of packets' milliseconds.")
+    ],
+}
+
+
+def with_trace_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that name and read a trace. It receives them as ``**reading``."""
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in _TRACE_OPTIONS.items()
+    ]
+    # Typer builds a command's options from its signature.
+    command.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    return command
+
+
+def environment_for(spec: str, reading: dict[str, Any]) -> "Environment":
     from driftrl.envs.registry import make_env
 
-    given = {"trace": trace, "column": column}
-    return make_env(spec, **{key: value for key, value in given.items() if value is not None})
+    return make_env(spec, **{key: value for key, value in reading.items() if value is not None})
 
 
 def steps_in(horizon: float | None) -> int | None:

@@ -18,19 +18,19 @@ _MOST_DIAMETER_STATES = 200
 _MOST_ROWS = 60
 
 
+@options.with_trace_options
 def solve(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file or an environment.")],
     step: Annotated[int, typer.Option(metavar="N", help="Solve the model of this step.")] = 0,
     seed: Annotated[int, typer.Option(metavar="N", help="The seed of a random environment.")] = 0,
     horizon: options.Horizon = None,
-    trace: options.TraceFile = None,
-    column: options.Column = None,
     json: options.AsJson = False,
+    **reading: Any,
 ) -> None:
     """Find a known model's optimal gain, bias and policy."""
     from driftrl.mdp import solver
 
-    env = options.environment_for(model, trace, column)
+    env = options.environment_for(model, reading)
     path = env.path(options.steps_in(horizon), seed)
     if step >= path.horizon:
         way_out = "" if path.horizon == env.length else "; raise --horizon to go further"

@@ -8,7 +8,6 @@ import numpy as np
 
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON, whole_number
-from driftrl.envs.applied.base import as_trace
 from driftrl.envs.environment import (
     DEFAULT_HORIZON,
     Environment,
@@ -17,8 +16,10 @@ from driftrl.envs.environment import (
     check_alike,
     range_covering,
 )
+from driftrl.envs.measured import as_trace
 from driftrl.envs.path import BLOCK_ENTRIES, Path, evenly_spaced
 from driftrl.envs.tables import Block, tables_of
+from driftrl.io.trace_options import TraceOptions
 from driftrl.mdp.model import MDP
 
 # A call of the function costs far more than a step, so blocks are kept up to this many outcomes.
@@ -113,15 +114,15 @@ def env_from_trace(
     trace: Any,
     model_for: Callable[[float], MDP],
     *,
-    column: str | int | None = None,
     hold: int = 1,
     **options: Any,
 ) -> Environment:
-    """Each value of a trace, a file or a sequence, picks ``model_for(value)`` for `hold` steps.
+    """Each value of a trace (file, pandas or list) picks ``model_for(value)`` for `hold` steps.
 
-    The other options are those of `env_from_function`.
+    The other options are those of `read_trace` and `env_from_function`.
     """
-    read, hold = as_trace(trace, column), whole_number("hold", hold, 1, MAX_HORIZON)
+    reading = {key: options.pop(key) for key in TraceOptions.model_fields if key in options}
+    read, hold = as_trace(trace, **reading), whole_number("hold", hold, 1, MAX_HORIZON)
     remembered, values = lru_cache(maxsize=4096)(model_for), read.values.tolist()
     if options.get("reward_range") is None:
         models = [remembered(value) for value in set(values)]

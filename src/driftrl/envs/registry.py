@@ -19,6 +19,7 @@ from driftrl.envs.synthetic.drift import Drift
 from driftrl.envs.synthetic.periodic import Periodic
 from driftrl.envs.synthetic.riverswim import RiverSwim
 from driftrl.envs.synthetic.switching import Switching
+from driftrl.io.trace_options import TraceOptions
 from driftrl.mdp.model import MDP
 
 FAMILIES: dict[str, type[Family]] = {
@@ -92,7 +93,8 @@ def family_of(name: str, values: dict[str, Any]) -> Family:
         values = values | {"file": name}
     else:
         family = look_up("environment", name, FAMILIES)
-    if values.keys() & {"trace", "column"} and "trace" not in family.model_fields:
+    about_traces = values.keys() & {"trace", *TraceOptions.model_fields}
+    if about_traces - family.model_fields.keys():
         driven = ", ".join(key for key, each in FAMILIES.items() if "trace" in each.model_fields)
         raise InputError(f"{name} takes no trace or column. Environments that do: {driven}")
     return family.checked(name, values)

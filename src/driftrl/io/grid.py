@@ -3,8 +3,8 @@
 import numpy as np
 
 from driftrl.core.arrays import Floats
-from driftrl.io.times import DAY
 
+HOUR, DAY = 3600, 86_400
 _ROUND_INTERVALS = np.array(
     [1 / rate for rate in range(2, 1001) if 1000 % rate == 0]
     + [seconds for seconds in range(1, DAY) if DAY % seconds == 0]
@@ -16,14 +16,15 @@ def fit_grid(seconds: Floats) -> tuple[float, Floats]:
     """The interval, and each time's position in intervals. Needs two distinct times."""
     elapsed = np.round(seconds - seconds.min(), 6)
     distinct = np.unique(elapsed)
-    interval = _interval(distinct)
+    interval = usual_interval(distinct)
     # The grid passes through the mean phase, so that a late first sample does not displace it.
     phase = np.angle(np.exp(2j * np.pi * distinct / interval).sum()) / (2 * np.pi)
     position: Floats = elapsed / interval - phase
     return interval, position - np.round(position.min())
 
 
-def _interval(distinct: Floats) -> float:
+def usual_interval(distinct: Floats) -> float:
+    """The step between sorted, distinct times, despite jitter and gaps."""
     gaps = np.diff(distinct)
     usual = np.quantile(gaps, 0.5, method="lower")
     # Where many samples are absent the median is a multiple of the interval.
@@ -32,8 +33,35 @@ def _interval(distinct: Floats) -> float:
         usual = short
     usual = gaps[np.round(gaps / usual) == 1].mean()
     counts = np.concatenate([[0], np.cumsum(np.round(gaps / usual))])
-    interval = distinct[-1] / counts[-1]
+    interval = np.ptp(distinct) / counts[-1]
     jitter = np.ptp(distinct - counts * interval)
     nearest = _ROUND_INTERVALS[np.abs(_ROUND_INTERVALS - interval).argmin()]
     is_round = abs(nearest - interval) * counts[-1] <= 2 * jitter + 1e-6
     return float(nearest if is_round else interval)
+
+
+def round_interval(seconds: float) -> float:
+    """The nearest interval that divides a second or a day, or is a few whole days."""
+    if not _ROUND_INTERVALS.min() < seconds < _ROUND_INTERVALS.max():
+        return seconds
+    return float(_ROUND_INTERVALS[np.abs(np.log(_ROUND_INTERVALS / seconds)).argmin()])
+
+
+def per_day(interval: float) -> int | None:
+    """The samples in a day, if that is whole and over 1."""
+    count = round(DAY / interval)
+    return count if count > 1 and abs(count * interval - DAY) < 1e-6 else None
+
+
+def paces(steps: Floats) -> list[float]:
+    """The steps, shortest first, that are kept up for stretches. Gaps seldom come in a row."""
+    usual = np.median(steps)
+    size = np.round(np.maximum(steps / usual, 1)) / np.round(np.maximum(usual / steps, 1))
+    starts = np.flatnonzero(np.diff(size, prepend=0))
+    lengths = np.diff(starts, append=len(size))
+    kept_up = []
+    for each in np.unique(size[starts][lengths >= 3]):
+        runs = lengths[size[starts] == each]
+        if runs[runs >= 3].sum() > 0.9 * runs.sum():
+            kept_up.append(float(np.median(steps[size == each])))
+    return kept_up

@@ -1,6 +1,6 @@
 """Where a table sits in a text file: its separator, its header and its first row of data.
 
-DuckDB's sniffer is not asked, because it takes rows above a ragged one for a title and drops
+A library's sniffer is not asked, because it takes rows above a ragged one for a title and drops
 them. Here a row that looks like data is always data.
 """
 
@@ -11,9 +11,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from driftrl.io.spelling import DATE, MISSING, UNIT, plain_name
+
 HEAD_LINES = 200
-MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?")
-DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d+|\d\d?[- ][A-Za-z]{3,9}[- ,]+\d+|[A-Za-z]{3,9} \d\d?,? \d{4}"
 _NUMBER = r"[-+−(]?[.,]?\d[\d.,．\s']*([eE][-+]?\d+)?[-)%]?"
 # Damaged numbers count too, so that a bad first row is refused and not taken for the header.
 _VALUE = re.compile(rf"{_NUMBER}|({DATE}|\d\d?:\d\d).*|-?(?i:inf|infinity)|#[A-Z/0]+[!?]")
@@ -22,11 +22,13 @@ _VALUE = re.compile(rf"{_NUMBER}|({DATE}|\d\d?:\d\d).*|-?(?i:inf|infinity)|#[A-Z
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    """A space stands for any run of blanks."""
+    """A space stands for any run of blanks. Empty where the source is not text."""
     width: int
     header: tuple[str, ...] | None
     title_lines: int
     lines_before_data: int
+    units: tuple[str, ...] = ()
+    """The row of units under the header, if there is one."""
 
 
 class _Row(NamedTuple):
@@ -35,14 +37,20 @@ class _Row(NamedTuple):
     cells: list[str]
 
 
-def plain_name(name: str) -> str:
-    """What is left of a column's name without case, spacing and punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 def find_layout(lines: list[str], expected: Collection[str]) -> Layout:
     """The layout shown by a file's first lines. A row with two `expected` names is the header."""
-    separator, rows = _split(lines)
+    return _layout_of(*_split(lines), expected)
+
+
+def find_sheet_layout(cells: list[list[str]], expected: Collection[str]) -> Layout:
+    """The same for the first rows of a spreadsheet."""
+    rows = [_Row(start, start + 1, row) for start, row in enumerate(cells) if any(row)]
+    return _layout_of("", rows, expected)
+
+
+def _layout_of(separator: str, rows: list[_Row], expected: Collection[str]) -> Layout:
+    units = next((row for row in rows[1:] if _holds_units(row, rows)), None)
+    rows = [row for row in rows if row is not units]
     width = _usual_width(rows)
     names = set(map(plain_name, expected))
     named = (row for row in rows if len(names.intersection(map(plain_name, row.cells))) > 1)
@@ -55,9 +63,26 @@ def find_layout(lines: list[str], expected: Collection[str]) -> Layout:
         start = data.start if data and data is not rows[0] else 0
         return Layout(separator, width, None, start, start)
     cells = header.cells
-    while len(cells) > width and not cells[-1]:
+    below = [row for row in rows if row.start > header.start]
+    # Some exports end their header with a remark that has no column under it.
+    is_remark = separator != " " and width > 1 and all(len(row.cells) == width for row in below)
+    while len(cells) > width and (is_remark or not cells[-1]):
         cells.pop()
+    if units and units.start > header.start:
+        return Layout(separator, len(cells), tuple(cells), header.start, units.end, (*units.cells,))
     return Layout(separator, len(cells), tuple(cells), header.start, header.end)
+
+
+def _holds_units(row: _Row, rows: list[_Row]) -> bool:
+    """Whether the row lies between a row of names and the data, with a unit above a number."""
+    index = rows.index(row)
+    if index + 1 == len(rows) or any(map(_is_value, row.cells + rows[index - 1].cells)):
+        return False
+    above, below = rows[index - 1].cells, rows[index + 1].cells
+    return len(above) == len(row.cells) == len(below) and any(
+        name and UNIT.fullmatch(cell.strip("[]()")) and _is_value(value)
+        for name, cell, value in zip(above, row.cells, below, strict=True)
+    )
 
 
 def _split(lines: list[str]) -> tuple[str, list[_Row]]:

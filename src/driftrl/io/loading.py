@@ -1,143 +1,207 @@
-"""Load a text or Parquet file into DuckDB as the table `cells`, of text columns c0, c1, ...
+"""Load a text file, a workbook, Parquet or a DataFrame as typed columns, numbered from 0.
 
-DuckDB sees only a private copy with a fixed name, so a user's path is never a glob or a URL.
+No library sees a user's path, so a path is never a pattern or a URL.
 """
 
 import csv
 import gzip
+import io
 import re
 import shutil
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from driftrl.core.arrays import Ints
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ENTRIES, check_limit
-from driftrl.io.layout import HEAD_LINES, Layout, find_layout
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection, DuckDBPyRelation
-    from pandas import DataFrame
+from driftrl.io.layout import HEAD_LINES, Layout, find_layout, find_sheet_layout
 
 MAX_CHARACTERS = 1_000_000_000
 MAX_COLUMNS = 10_000
-PARQUET = ""
-"""The separator of a table that has none."""
-
-_OFFLINE_AND_IN_MEMORY = {
-    "autoinstall_known_extensions": "false",
-    "autoload_known_extensions": "false",
-    "temp_directory": "",
-}
+_OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
 
-def load(path: Path, expected: Collection[str]) -> tuple["DuckDBPyConnection", Layout]:
-    import duckdb
+@dataclass(frozen=True)
+class Loaded:
+    frame: pd.DataFrame
+    layout: Layout
+    lines: Ints
+    spelt: Callable[[int], "pd.Series[Any]"]
+    """A column as it was written, where reading it as numbers lost that."""
 
-    database = _connect()
+
+def load_file(path: Path, expected: Collection[str]) -> Loaded:
+    suffix = path.suffix.lower()
     try:
-        with TemporaryDirectory() as folder:
-            copy = Path(folder) / "table"
-            if path.suffix.lower() in (".parquet", ".pq"):
-                shutil.copyfile(path, copy)
-                source = database.read_parquet(str(copy), hive_partitioning=False)
-                return database, _load_columns(source)
-            return database, _load_text(database, _read_text(path), copy, expected)
+        if suffix in (".parquet", ".pq"):
+            return _load_parquet(path)
+        if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
+            return _load_workbook(path, expected)
+        opener = gzip.open if suffix == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            return _load_text(file.read(MAX_CHARACTERS + 1), expected)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except (EOFError, zlib.error, csv.Error, duckdb.Error) as error:
-        reason = str(error).partition("\n")[0].replace(str(copy), path.name)
-        raise InputError(f"{path} is truncated, damaged or not a table ({reason})") from None
+    except (EOFError, zlib.error, csv.Error, pd.errors.ParserError) as error:
+        raise InputError(f"{path}: {_damaged(error)}") from None
 
 
-def load_frame(frame: "DataFrame") -> tuple["DuckDBPyConnection", Layout]:
-    """A named index counts as a column."""
+def load_frame(source: object) -> Loaded:
+    """An index counts as a column if it has a name or holds times."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame("value" if source.name is None else source.name)
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(
+            f"expected a file's path or a pandas DataFrame, not a {type(source).__name__}"
+        )
+    frame, index = source, source.index
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex) and not index.name:
+        frame = frame.rename_axis("time")
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
+    width = frame.shape[1]
+    layout = Layout("", width, tuple(map(str, frame.columns)), 0, 0)
+    return _typed(frame.set_axis(range(width), axis=1), layout, np.arange(len(frame)) + 1)
+
+
+def _typed(frame: pd.DataFrame, layout: Layout, lines: Ints) -> Loaded:
+    frame = frame.infer_objects()
+    return Loaded(frame, layout, lines, lambda column: frame[column])
+
+
+def _damaged(error: Exception) -> InputError:
+    reason = str(error).partition("\n")[0]
+    return InputError(f"it is truncated, damaged or not a table ({reason})")
+
+
+def _load_parquet(path: Path) -> Loaded:
     import duckdb
 
-    database = _connect()
-    levels = [name for name in frame.index.names if name and name not in frame.columns]
+    with TemporaryDirectory() as folder, duckdb.connect(config={**_OFFLINE}) as database:
+        copy = shutil.copyfile(path, Path(folder) / "table")
+        try:
+            database.execute("SET enable_progress_bar = false")
+            source = database.read_parquet(str(copy), hive_partitioning=False)
+            check_limit("the number of cells", source.shape[0] * source.shape[1], MAX_ENTRIES)
+            frame = source.df()
+        except duckdb.Error as error:
+            raise _damaged(Exception(str(error).replace(str(copy), path.name))) from None
+    # DuckDB shows instants in the machine's zone, on which a result must not depend.
+    for name in frame.select_dtypes("datetimetz"):
+        frame[name] = frame[name].dt.tz_convert("UTC")
+    return load_frame(frame)
+
+
+def _load_workbook(path: Path, expected: Collection[str]) -> Loaded:
+    from python_calamine import CalamineError
+
     try:
-        return database, _load_columns(database.from_df(frame.reset_index(levels)))
-    except duckdb.Error as error:
-        raise InputError(f"cannot read the DataFrame: {error}") from None
+        with path.open("rb") as file:
+            sheets = pd.read_excel(
+                file, None, header=None, engine="calamine", keep_default_na=False, na_values=[""]
+            )
+    except CalamineError as error:
+        raise _damaged(error) from None
+    filled = {name: sheet for name, sheet in sheets.items() if not sheet.empty}
+    if len(filled) != 1:
+        raise InputError(f"it needs one sheet with data, and has {list(filled) or 'none'}")
+    (sheet,) = filled.values()
+    sheet = sheet.dropna(axis=1, how="all")
+    head = sheet[:HEAD_LINES].astype(object).to_numpy(na_value="")
+    layout = find_sheet_layout([[str(cell).strip() for cell in row] for row in head], expected)
+    body = sheet[layout.lines_before_data :].dropna(how="all")
+    return _typed(body.set_axis(range(layout.width), axis=1), layout, body.index.to_numpy() + 1)
 
 
-def _connect() -> "DuckDBPyConnection":
-    import duckdb
-
-    database = duckdb.connect(config={**_OFFLINE_AND_IN_MEMORY})
-    database.execute("SET enable_progress_bar = false")
-    return database
-
-
-def _read_text(path: Path) -> str:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig") as file:
-        text: str = file.read(MAX_CHARACTERS + 1)
+def _load_text(text: str, expected: Collection[str]) -> Loaded:
     check_limit("its length in characters", len(text), MAX_CHARACTERS, "save it as Parquet")
-    return text
-
-
-def _load_columns(source: "DuckDBPyRelation") -> Layout:
-    n_rows, width = source.shape
-    check_limit("the number of cells", n_rows * width, MAX_ENTRIES)
-    as_text = ", ".join(f"#{index + 1}::VARCHAR AS c{index}" for index in range(width))
-    source.project(as_text).create("cells")
-    return Layout(PARQUET, width, tuple(source.columns), 0, 0)
-
-
-def _load_text(
-    database: "DuckDBPyConnection", text: str, copy: Path, expected: Collection[str]
-) -> Layout:
-    import duckdb
-
+    if "\0" in text:
+        raise InputError("it is not UTF-8 text, for it holds zero bytes; save it as 'CSV UTF-8'")
     layout = find_layout(text.split("\n", HEAD_LINES)[:HEAD_LINES], expected)
     check_limit("the number of columns", layout.width, MAX_COLUMNS)
-    separator = layout.separator
-    body = "\n" + "".join(text.split("\n", layout.lines_before_data)[layout.lines_before_data :])
-    body += "\n"
-    if separator == " ":
-        body = re.sub(r"[ \t]+", " ", body).replace("\n ", "\n").replace(" \n", "\n")
-    # Empty lines become empty rows, which DuckDB keeps, so a row's number gives its line.
-    empty_line = rf"\n[ \t{re.escape(separator)}]*(?=\n)"
-    body = re.sub(empty_line, "\n" + separator * (layout.width - 1), body)
-    copy.write_text(body[1:], encoding="utf-8", newline="")
+    skipped = layout.lines_before_data
+    body = "".join(text.split("\n", skipped)[skipped:]).rstrip("\n") + "\n"
+    if layout.separator == " ":
+        body = "\n".join(" ".join(line.split()) for line in body.split("\n"))
+    data = body.encode()
+    if _is_tidy(data, layout):
+        lines = np.arange(data.count(b"\n")) + skipped + 1
+    else:
+        data, lines = _tidy(body, layout)
+    if not len(lines):
+        return _typed(pd.DataFrame(), layout, lines)
+
+    def parse(**options: Any) -> pd.DataFrame:
+        return pd.read_csv(
+            io.BytesIO(data),
+            sep=layout.separator,
+            names=range(layout.width),
+            skipinitialspace=layout.separator != " ",
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+            **options,
+        )
+
+    frame = parse()
+
+    @cache
+    def spelt(column: int) -> "pd.Series[Any]":
+        if pd.api.types.is_string_dtype(frame[column]):
+            return frame[column]
+        return parse(usecols=[column], dtype=object)[column]
+
+    return Loaded(frame, layout, lines, spelt)
+
+
+def _is_tidy(data: bytes, layout: Layout) -> bool:
+    """Whether every line is one full row. pandas would pad a short row without a word."""
+    separator = layout.separator.encode()
+    if re.search(rb'\n[ \t"%b]*\n' % re.escape(separator), b"\n" + data):
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    ends, separators, quotes = (np.flatnonzero(codes == ord(c)) for c in (b"\n", separator, b'"'))
+    if (np.searchsorted(quotes, ends) % 2).any():
+        return False
+    separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
+    return bool((np.diff(np.searchsorted(separators, ends), prepend=0) == layout.width - 1).all())
+
+
+def _tidy(body: str, layout: Layout) -> tuple[bytes, Ints]:
+    """The text without empty rows and spare separators, and the line on which each row began."""
+    width, separator = layout.width, layout.separator
+    reader = csv.reader(
+        io.StringIO(body), delimiter=separator, skipinitialspace=separator != " ", strict=True
+    )
+    tidied = io.StringIO()
+    writer = csv.writer(tidied, delimiter=separator, lineterminator="\n")
+    lines, line = [], layout.lines_before_data + 1
+    is_quoted = ['"' in each for each in body.split("\n")] if width == 1 else None
     try:
-        database.read_csv(
-            str(copy),
-            auto_detect=False,
-            header=False,
-            sep=separator,
-            quotechar='"',
-            escapechar='"',
-            allow_quoted_nulls=False,
-            hive_partitioning=False,
-            columns={f"c{index}": "VARCHAR" for index in range(layout.width)},
-        ).create("cells")
-    except duckdb.InvalidInputException:
-        _name_malformed_row(copy, layout)
-        raise
-    return layout
-
-
-def _name_malformed_row(copy: Path, layout: Layout) -> None:
-    with copy.open(encoding="utf-8", newline="") as file:
-        reader = csv.reader(file, delimiter=layout.separator, strict=True)
-        line = layout.lines_before_data + 1
-        try:
-            for cells in reader:
-                if 0 < len(cells) < layout.width or any(cells[layout.width :]):
+        for cells in reader:
+            # CSV writers mark a lone missing value with "", to tell it from an empty line.
+            if "".join(cells).strip() or (is_quoted and is_quoted[reader.line_num - 1]):
+                if len(cells) < width or "".join(cells[width:]).strip():
                     raise InputError(
-                        f"line {line} has {len(cells)} cell(s) where the table has "
-                        f"{layout.width}: {layout.separator.join(cells)[:60]!r}. Mend or remove "
-                        "it; a value that holds the separator needs quotes"
+                        f"line {line} has {len(cells)} cell(s) where the table has {width}: "
+                        f"{separator.join(cells)[:60]!r}. Mend or remove it; a value that holds "
+                        "the separator needs quotes"
                     )
-                line = layout.lines_before_data + reader.line_num + 1
-        except csv.Error:
-            raise InputError(f"line {line} has an unmatched quote") from None
+                writer.writerow(cells[:width])
+                lines.append(line)
+            line = layout.lines_before_data + reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"line {line} has an unmatched quote") from None
+    return tidied.getvalue().encode(), np.array(lines, np.int64)

@@ -1,75 +1,95 @@
 """The one reader of users' tables: traces, models and logs. Rows and columns count from 0 here,
 and from 1 in messages."""
 
+import copy
 import os
+import unicodedata
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftrl.core.arrays import Bools, Ints
 from driftrl.core.errors import InputError, unknown_name
-from driftrl.io.layout import plain_name
-from driftrl.io.loading import PARQUET, load, load_frame
+from driftrl.io.spelling import plain_name
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
-Source: TypeAlias = "str | os.PathLike[str] | DataFrame"
+Source: TypeAlias = "str | os.PathLike[str] | DataFrame | Series[Any]"
+Texts: TypeAlias = NDArray[np.object_]
+_SAMPLE_ROWS = 500
 
 
 class Table:
-    """The rows of a file that are not empty, as text. `expected` names help to find the header."""
+    """The rows of a file or DataFrame that are not empty, in columns that keep their types.
+
+    `expected` names help to find the header.
+    """
 
     def __init__(self, source: Source, expected: Collection[str] = ()):
+        # Imported late, because loading pandas would slow every command that reads no table.
+        from driftrl.io.loading import load_file, load_frame
+
         if isinstance(source, str | os.PathLike):
             self.path = Path(source)
-            self._database, self.layout = load(self.path, expected)
-        elif hasattr(source, "reset_index") and hasattr(source, "columns"):
-            self.path = Path("the DataFrame")
-            self._database, self.layout = load_frame(source)
+            self._loaded = load_file(self.path, expected)
         else:
-            raise InputError(
-                f"expected a file's path or a pandas DataFrame, not a {type(source).__name__}"
-            )
-        self.width = self.layout.width
-        self.header = self.layout.header
-        self._cells = [f"c{index}" for index in range(self.width)]
-        trimmed = ", ".join(
-            f"coalesce(nfc_normalize(trim({cell}, ' \t\u00a0')), '') AS {cell}"
-            for cell in self._cells
-        )
-        kept = f"trim(concat({', '.join(self._cells)})) <> ''"
-        if self.layout.separator == PARQUET:
-            kept = "true"
-        elif self.width == 1:
-            # CSV writers mark a lone missing value with "", to tell it from an empty line.
-            kept = "c0 IS NOT NULL"
-        self._database.execute(
-            f"CREATE TABLE data AS SELECT rowid AS record, {trimmed} FROM cells WHERE {kept}"
-        )
-        self.records: Ints = self.select("record")
-        """Each row's place among all rows, the empty ones included."""
+            self.path = Path("the DataFrame")
+            self._loaded = load_frame(source)
+        self.layout = self._loaded.layout
+        self.width, self.header = self.layout.width, self.layout.header
+        self._rows = np.arange(len(self._loaded.frame))
+        self._texts: dict[int, Texts] = {}
         if not len(self):
             raise InputError(f"{self.path} has no rows of data")
 
     def __len__(self) -> int:
-        return len(self.records)
+        return len(self._rows)
 
-    def query(self, sql: str) -> list[NDArray[Any]]:
-        """The columns of a query on `data`. No text from a user may be part of `sql`."""
-        return [np.asarray(each) for each in self._database.execute(sql).fetchnumpy().values()]
+    @property
+    def lines(self) -> Ints:
+        """The number by which a person would find each row."""
+        return self._loaded.lines[self._rows]
 
-    def select(self, expression: str) -> NDArray[Any]:
-        """An SQL expression in c0, c1, ..., for each row in order."""
-        return self.query(f"SELECT {expression} FROM data")[0]
+    def take(self, rows: Ints | Bools) -> Self:
+        """Some of the rows. Messages still give their places in the file."""
+        part = copy.copy(self)
+        part._rows, part._texts = self._rows[rows], {}
+        return part
+
+    def dtype(self, column: int) -> Any:
+        return self._loaded.frame[column].dtype
+
+    def cells(self, column: int) -> "Series[Any]":
+        return self._loaded.frame[column].take(self._rows).reset_index(drop=True)
+
+    def text(self, column: int) -> Texts:
+        """The cells as they are spelt, trimmed, with '' for an empty one."""
+        if column not in self._texts:
+            cells = self._loaded.spelt(column).take(self._rows)
+            self._texts[column] = np.array(
+                [
+                    unicodedata.normalize("NFC", str(cell).strip())
+                    for cell in cells.astype(object).to_numpy(na_value="").tolist()
+                ],
+                object,
+            )
+        return self._texts[column]
+
+    def sample(self) -> Self:
+        """Enough rows, from all over the table, to show what each column holds."""
+        if len(self) <= _SAMPLE_ROWS:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), _SAMPLE_ROWS, False)))
 
     def row(self, row: int) -> list[str]:
-        cells = self.query(f"SELECT * EXCLUDE record FROM data WHERE record = {self.records[row]}")
-        return [str(cell[0]) for cell in cells]
+        """A row's values as text, though not always as they were spelt."""
+        cells = self._loaded.frame.iloc[[self._rows[row]]].astype(object).to_numpy(na_value="")
+        return [str(cell).strip() for cell in cells[0]]
 
     def name(self, column: int) -> str:
         return self.header[column] if self.header else ""
@@ -78,20 +98,13 @@ class Table:
         return repr(self.name(column)) if self.name(column) else str(column + 1)
 
     def place(self, row: int) -> str:
-        record = int(self.records[row])
-        if self.layout.separator == PARQUET:
-            return f"row {record + 1}"
-        (breaks,) = self.query(
-            f"SELECT coalesce(sum(len(string_split(concat({', '.join(self._cells)}), chr(10))) - 1)"
-            f", 0) FROM cells WHERE rowid < {record}"
-        )
-        return f"line {self.layout.lines_before_data + record + int(breaks[0]) + 1}"
+        return f"{'line' if self.layout.separator else 'row'} {self.lines[row]}"
 
     def refuse(self, wrong: Bools, column: int, complaint: str) -> None:
         """Raise for the first row that is `wrong`. The complaint follows the cell's text."""
         if wrong.any():
             row = int(wrong.argmax())
-            cell = self.row(row)[column][:60]
+            cell = self.take(np.array([row])).text(column)[0][:60]
             raise InputError(
                 f"{self.path}, {self.place(row)}, column {self.label(column)}: "
                 f"{repr(cell) if cell else 'an empty cell'} {complaint}"
@@ -100,7 +113,7 @@ class Table:
     def column(self, key: int | str) -> int:
         """The column with this name, or else with this number, counting from 1."""
         wanted = str(key).strip()
-        if isinstance(key, str) and (found := self._named(wanted)) is not None:
+        if isinstance(key, str) and (found := self.find(wanted)) is not None:
             return found
         if wanted.removeprefix("-").isdecimal():
             if 1 <= int(wanted) <= self.width:
@@ -117,13 +130,13 @@ class Table:
         """The columns with these names or, with no header, in this order."""
         names = [*required, *optional]
         if self.header is None:
-            used = self.width - (not self.select(f"c{self.width - 1} <> ''").any())
+            used = self.width - bool(self.cells(self.width - 1).isna().all())
             if not len(required) <= used <= len(names):
                 raise InputError(
                     f"{self.path} has no header and {used} column(s); expected {', '.join(names)}"
                 )
             return {name: column for column, name in enumerate(names[:used])}
-        found = {name: column for name in names if (column := self._named(name)) is not None}
+        found = {name: column for name in names if (column := self.find(name)) is not None}
         others = [name for column, name in enumerate(self.header) if column not in found.values()]
         for name in names:
             if name in found:
@@ -142,7 +155,8 @@ class Table:
                 )
         return found
 
-    def _named(self, name: str) -> int | None:
+    def find(self, name: str) -> int | None:
+        """The column with this name, whatever its case, spacing and punctuation."""
         header = list(enumerate(self.header or ()))
         matches = [column for column, each in header if each == name] or [
             column for column, each in header if plain_name(each) == plain_name(name)

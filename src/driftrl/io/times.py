@@ -1,199 +1,280 @@
-"""Find when each row of a trace was measured."""
+"""Find when each row of a table was measured."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from driftrl.core.arrays import Floats
-from driftrl.io.cells import is_numeric, read_numbers
-from driftrl.io.layout import DATE, plain_name
+from driftrl.core.errors import InputError
+from driftrl.io.cells import holds_numbers, is_numeric, read_numbers, sample_of
+from driftrl.io.dates import CLOCK, OR_IGNORE, SPAN_END, STAMP, read_clocks, read_dates, seconds_of
+from driftrl.io.grid import DAY, HOUR
+from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-DAY = 86_400
-_CLOCK = r"(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([AaPp][Mm])?"
-_DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
-_TIME_NAME = r"ts|date|datetime|(unix|epoch|elapsed)(time|timestamp)?|time|timestamp"
-_SECONDS_IN = {
-    "ns": 1e-9,
-    "us": 1e-6,
-    "ms|millis|milliseconds": 1e-3,
-    "s|secs?|seconds?": 1.0,
-    "mins?|minutes?": 60.0,
-    "h|hrs?|hours?": 3600.0,
-    "d|days?": float(DAY),
-}
+_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": HOUR, "d": DAY}
+_FORMATS = (*_SECONDS_IN, "excel", "day-first", "month-first", "year-first")
+_UNIT_IN_NAME = (
+    "(?P<ns>ns)|(?P<us>us)|(?P<ms>ms|millis|milliseconds)|(?P<s>s|secs?|seconds?)"
+    "|(?P<min>mins?|minutes?)|(?P<h>h|hrs?|hours?)|(?P<d>d|days?)"
+)
+_TIME = "ts|date|datetime|(unix|epoch|elapsed)(time|timestamp)?|time|timestamp"
+_TIME_NAME = re.compile(rf"({_TIME})(utc|{_UNIT_IN_NAME})?")
+# These may be measurements, so they are times only if they are in order.
+_DOUBTFUL_NAME = re.compile(rf"t|(t|(?=...))({_UNIT_IN_NAME})")
+_HOUR_NAME = re.compile(r"hr|he|(delivery)?hour(end(ing)?|beginning|start(ing)?|ofday)?")
+_EXCEL_1970 = 25_569
 
 
 @dataclass(frozen=True)
 class Times:
     seconds: Floats
+    """Each row's instant."""
+    local: Floats
+    """The same by the wall clock, which jumps when the clocks change."""
     columns: tuple[int, ...]
     notes: tuple[str, ...] = ()
 
 
-def find_times(table: Table, candidates: list[int]) -> Times | None:
-    """The times that the `candidates` among the columns give, if any do."""
-    dates = [each for each in candidates if _mostly(table, each, rf"(\w+,? )?({DATE}).*")]
-    clocks = [each for each in candidates if _mostly(table, each, _CLOCK)]
-    hours = [each for each in _named(table, candidates, r"hr|hour") if _holds_hours(table, each)]
-    readings = (
-        _read_dates(table, each) if each in dates else _read_counter(table, each)
-        for each in [*dates, *candidates]
-        if each not in hours
-    )
-    base = next(filter(None, readings), None)
-    if not (clocks or hours) or (base and len(np.unique(base.seconds % DAY)) > 1):
-        return base
-    if clocks:
-        used, offset = clocks[:1], _read_clock(table, clocks[0])
+def read_times(
+    table: Table,
+    time: str | int | None = None,
+    time_format: str | None = None,
+    exclude: Collection[int] = (),
+) -> Times | None:
+    """The times in the column `time`, or in several joined by +, such as ``date+hour``.
+
+    With no `time`, they are sought among the columns not in `exclude`. ``none`` ignores them.
+    """
+    if time_format and time_format not in _FORMATS and "%" not in time_format:
+        raise InputError(
+            f"time_format={time_format!r} is neither a pattern such as '%d.%m.%Y %H:%M' nor one "
+            f"of {', '.join(_FORMATS)}"
+        )
+    if str(time).lower() == "none" and time is not None:
+        return None
+    if time is None:
+        columns = _find(table, [each for each in range(table.width) if each not in exclude])
+    elif isinstance(time, str) and table.find(time) is None:
+        columns = [table.column(part) for part in time.split("+")]
     else:
-        minutes = _named(table, candidates, r"min|minute")[:1]
-        used, offset = hours[:1] + minutes, 3600 * read_numbers(table, hours[0])
-        offset += sum(60 * read_numbers(table, each) for each in minutes)
-    if base:
-        return Times(base.seconds + offset, (*base.columns, *used), base.notes)
-    if offset.max() <= DAY:
-        # With no date, a jump of half a day against the flow of time is a midnight.
-        jumps = np.diff(offset, prepend=offset[0])
-        direction = 1 if np.median(jumps) >= 0 else -1
-        offset += direction * DAY * np.cumsum(direction * jumps <= -DAY / 2)
-    return Times(offset, tuple(used))
+        columns = [table.column(time)]
+    if not columns and time_format:
+        raise InputError(f"{table.path}: a time format needs its column; give {option('time')}")
+    return _read(table, columns, time_format) if columns else None
 
 
-def names_time(table: Table, column: int) -> bool:
-    pattern = f"({_TIME_NAME})({'|'.join(_SECONDS_IN)}|utc)?"
-    return re.fullmatch(pattern, plain_name(table.name(column))) is not None
-
-
-def _mostly(table: Table, column: int, pattern: str) -> bool:
-    return bool(table.select(f"regexp_full_match(c{column}, '{pattern}')").mean() >= 0.5)
-
-
-def _named(table: Table, candidates: list[int], pattern: str) -> list[int]:
-    named = [each for each in candidates if re.fullmatch(pattern, plain_name(table.name(each)))]
-    return [each for each in named if is_numeric(table, each)]
-
-
-def _is_ordered(values: Floats) -> bool:
+def is_ordered(values: Floats) -> bool:
     steps = np.diff(values)
     return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
-def _holds_hours(table: Table, column: int) -> bool:
-    values = read_numbers(table, column, allow_missing=True)
-    return bool(np.nanmax(values) <= 24) or _is_ordered(values)
+def _kind(table: Table, column: int) -> str:
+    """One of date, clock, number and other."""
+    dtype = table.dtype(column)
+    if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
+        return "date"
+    if dtype.kind == "m":
+        return "clock" if _TIME_NAME.fullmatch(plain_name(table.name(column))) else "other"
+    if holds_numbers(table, column) or is_numeric(table, column):
+        return "number"
+    cells = [SPAN_END.sub("", cell) for cell in sample_of(table, column)]
+    for kind, pattern in (("date", STAMP), ("clock", CLOCK)):
+        if cells and 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) >= len(cells):
+            return kind
+    return "other"
 
 
-def _text(table: Table, column: int) -> "pd.Series[str]":
-    import pandas as pd
+def _find(table: Table, candidates: list[int]) -> list[int]:
+    """A column of dates or counted times, then those that give the time of day."""
+    kinds = {each: _kind(table, each) for each in candidates}
+    names = {each: plain_name(table.name(each)) for each in candidates}
 
-    return pd.Series(table.select(f"c{column}"), dtype=str)
+    def named(pattern: str | re.Pattern[str], kind: str = "number") -> list[int]:
+        found = (each for each in candidates if re.fullmatch(pattern, names[each]))
+        return [each for each in found if kinds[each] == kind][:1]
 
-
-def _read_clock(table: Table, column: int) -> Floats:
-    parts = _text(table, column).str.replace(",", ".").str.extract(f"^{_CLOCK}$")
-    table.refuse(parts[0].isna().to_numpy(), column, "is not a time of day")
-    hour, minute, second = (parts[each].astype(float).fillna(0).to_numpy() for each in range(3))
-    half = parts[3].fillna("").str.lower().to_numpy()
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
-    return np.asarray(3600 * hour + 60 * minute + second, np.float64)
-
-
-def _parse(text: "pd.Series[str]") -> Floats:
-    """Seconds since 1970, or NaN. A time with no zone is read as UTC, whatever the machine's."""
-    import pandas as pd
-
-    def seconds(part: "pd.Series[str]", spelling: str) -> Floats:
-        stamps = pd.to_datetime(part, format=spelling, errors="coerce", utc=True)
-        return np.array((stamps - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds(), float)
-
-    values = seconds(text, "ISO8601")
-    wordy = np.isnan(values) & text.str.contains(r"\d.*[A-Za-z]{2}|[A-Za-z]{2}.*\d").to_numpy()
-    if wordy.any():
-        values[wordy] = seconds(text[wordy], "mixed")
-    return values
+    hours = [each for each in named(_HOUR_NAME) if table.cells(each).isin(range(26)).mean() > 0.9]
+    of_day = named(".*", "clock") or (hours and hours + named("min|minute"))
+    calendar = named("year") + named("month") + named("day")
+    dates = [each for each in candidates if kinds[each] == "date"]
+    # A date that never changes, such as that of the export, gives way to one that does.
+    dates.sort(key=lambda each: table.sample().cells(each).nunique() == 1)
+    base = dates[:1] or (calendar if len(calendar) == 3 else [])
+    counted = (each for each in candidates if kinds[each] == "number" and each not in of_day)
+    base = base or [each for each in counted if _counts_time(table, each)][:1]
+    return base + of_day or named(_TIME_NAME, "other")
 
 
-def _read_dates(table: Table, column: int) -> Times:
-    text = _text(table, column)
-    fields = text.str.extract(_DAY_AND_MONTH)
-    notes: tuple[str, ...] = ()
-    if fields[0].isna().all():
-        seconds = _parse(text)
-    else:
-        year = fields[2].where(fields[2].str.len() == 4, "20" + fields[2])
-        clock = text.str.replace(_DAY_AND_MONTH + ",?", "", regex=True)
-        readings = {}
-        for order, month, day in (("day", 1, 0), ("month", 0, 1)):
-            iso = year + "-" + fields[month] + "-" + fields[day] + clock
-            readings[order] = _parse(iso.where(fields[month].astype(float) <= 12, ""))
-        order = _date_order(table, column, readings)
-        seconds, notes = readings[order], (f"read dates with the {order} first",)
-    table.refuse(np.isnan(seconds), column, "is not a date or time such as 2024-01-31 13:30")
-    return Times(seconds, (column,), notes)
-
-
-def _date_order(table: Table, column: int, readings: dict[str, Floats]) -> str:
-    """The reading in which more dates exist or, failing that, the days follow one another."""
-    failures = {order: np.isnan(seconds).sum() for order, seconds in readings.items()}
-    if any(failures.values()):
-        return min(failures, key=failures.__getitem__)
-    order = min(readings, key=lambda each: np.ptp(readings[each]))
-    days = np.unique(readings[order] // DAY)
-    # One row a day on 01/01, 01/02, 01/03 could as well be one row a month.
-    if len(days) == len(table) > 1 or (np.diff(days) > 1).any():
-        table.refuse(
-            readings["day"] != readings["month"],
-            column,
-            "is ambiguous: the day or the month may come first. Write dates as 2024-01-31",
-        )
-    return order
-
-
-def _read_counter(table: Table, column: int) -> Times | None:
-    """Times from a column of numbers, if its name or its size says that it holds them."""
+def _counts_time(table: Table, column: int) -> bool:
     name = plain_name(table.name(column))
-    prefix = f"(t|{_TIME_NAME})" + "?" * (len(name) > 2)
-    units = [size for unit, size in _SECONDS_IN.items() if re.fullmatch(f"{prefix}({unit})", name)]
-    is_named = names_time(table, column)
-    is_epoch = _mostly(table, column, r"[12]\d{9}(\d{3}){0,3}([.,]\d+)?")
-    is_possible = is_named or units or name == "t" or (is_epoch and not name)
-    if not is_possible or not is_numeric(table, column):
-        return None
-    if _mostly(table, column, r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?") and not is_epoch:
-        return _read_dates(table, column)
+    if not is_numeric(table, column):
+        return False
+    if _TIME_NAME.fullmatch(name):
+        return True
+    is_doubtful = _DOUBTFUL_NAME.fullmatch(name) or (table.header is None and column == 0)
+    if not (is_doubtful or re.fullmatch(r"|.*(time|timestamp|date|edat).*", name)):
+        return False
     values = read_numbers(table, column, allow_missing=True)
-    # A column called `T` or `minutes`, or one of large numbers, may be a measurement.
-    is_recent = is_epoch and np.ptp(values) < 0.05 * values.max()
-    if not (is_named or is_recent or _is_ordered(values)):
-        return None
-    table.refuse(np.isnan(values), column, "stands where a time is needed")
-    if is_epoch:
-        return Times(values / 1000 ** round(np.log10(np.median(values) / 1e9) / 3), (column,))
-    step = _usual_step(table, column, values)
-    if units and name not in ("ts", "dates"):
-        return Times(values * units[0], (column,))
-    if values.min() > 30_000 and values.max() < 60_000 and (step <= 1 or "date" in name):
-        if "date" not in name and abs(step - round(step, 3)) < 1e-7:
-            doubt = "may be seconds or a spreadsheet's days; call the column 'time_s' or 'date'"
-            table.refuse(values == values[0], column, doubt)
-        note = f"read column {table.label(column)} as a spreadsheet's day numbers"
-        return Times(np.round(values * DAY), (column,), (note,))
-    return Times(values, (column,), (f"took column {table.label(column)} to be in seconds",))
+    if table.header is None and not _epoch_unit(values):
+        # Nothing names this column, so it must rise steadily beside another of numbers.
+        has_values = table.width > 1 and is_numeric(table, 1)
+        rises = np.diff(values)
+        is_steady = len(rises) > 1 and (rises >= 0).all() and (rises > 0).mean() > 0.5
+        return bool(is_doubtful and has_values and is_steady)
+    return bool(_epoch_unit(values) or (is_doubtful and is_ordered(values)))
 
 
-def _usual_step(table: Table, column: int, values: Floats) -> float:
-    """The median step. Numbers that are neither in order nor evenly spaced are not times."""
-    gaps = np.diff(np.sort(values))
-    step = float(np.median(gaps)) if len(gaps) else 1.0
+def _epoch_unit(values: Floats) -> str | None:
+    """The unit in which these numbers would be times from 1995 to 2065, if there is one."""
+    low, high = np.nanquantile(values, [0.05, 0.95])
+    for unit in ("s", "ms", "us", "ns"):
+        if 8e8 < low * _SECONDS_IN[unit] <= high * _SECONDS_IN[unit] < 3e9:
+            return unit
+    return None
+
+
+def _read(table: Table, columns: list[int], time_format: str | None) -> Times:
+    first, *rest = columns
+    names = [plain_name(table.name(each)) for each in columns]
+    ahead, notes = np.zeros(len(table)), []
+    if len(rest) == 1 and time_format and re.search("%[HI]", time_format):
+        joined = table.text(first) + " " + table.text(rest[0])
+        local, ahead = read_dates(table, first, time_format, joined)
+        rest = []
+    elif names[:3] == ["year", "month", "day"]:
+        parts = {names[each]: read_numbers(table, columns[each]) for each in range(3)}
+        local, rest = seconds_of(pd.to_datetime(pd.DataFrame(parts), errors="coerce")), rest[2:]
+        table.refuse(np.isnan(local), columns[2], "is not a day of its month")
+    elif not time_format and (_kind(table, first) == "clock" or _is_hour(table, first)):
+        local = _past_midnights(table, first, _time_of_day(table, columns))
+        return Times(local, local, tuple(columns))
+    else:
+        local, ahead = _read_column(table, first, time_format, notes)
+    table.refuse(np.isnan(local), first, "stands where a time is needed")
+    if rest and np.ptp(local % DAY) > HOUR:
+        rest = []  # The first column already has the time of day.
+    seconds = local - ahead
+    if rest:
+        seconds, local = _add_time_of_day(table, rest, local)
+    _refuse_twelve_hours(table, columns[-1], local)
+    return Times(seconds, local, tuple(columns), tuple(notes))
+
+
+def _is_hour(table: Table, column: int) -> bool:
+    is_named = _HOUR_NAME.fullmatch(plain_name(table.name(column)))
+    return bool(is_named and is_numeric(table, column) and read_numbers(table, column).max() <= 24)
+
+
+def _read_column(
+    table: Table, column: int, time_format: str | None, notes: list[str]
+) -> tuple[Floats, Floats]:
+    """Wall-clock seconds, and how far the clock is ahead of UTC."""
+    cells, utc = table.cells(column), np.zeros(len(table))
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.to_timestamp()
+    if cells.dtype.kind == "m":
+        return cells.dt.total_seconds().to_numpy(), utc
+    if cells.dtype.kind == "M":
+        local = seconds_of(cells)
+        return local, (local - seconds_of(cells.dt.tz_convert("UTC")) if cells.dt.tz else utc)
+    if "%" in (time_format or "") or not is_numeric(table, column):
+        return read_dates(table, column, time_format)
+    values = read_numbers(table, column)
+    if time_format not in (*_SECONDS_IN, "excel"):
+        compact = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"
+        if all(re.fullmatch(compact, f"{value:.0f}") for value in (values.min(), values.max())):
+            return read_dates(table, column, None)
+        time_format = _unit_of(table, column, values, notes)
+    if time_format == "excel":
+        return np.round((values - _EXCEL_1970) * DAY), utc
+    return values * _SECONDS_IN[time_format], utc
+
+
+def _unit_of(table: Table, column: int, values: Floats, notes: list[str]) -> str:
+    if unit := _epoch_unit(values):
+        return unit
     backward = np.diff(values, prepend=values[0]) < 0
-    if 0.2 < backward.mean() < 0.8 and not _is_ordered(values):
-        is_even = step > 0 and np.isclose(gaps, step, rtol=0.1).mean() >= 0.5
-        advice = "goes back in time, as many rows do. Sort the rows or, if these are not times, "
-        table.refuse(backward & (not is_even), column, advice + "rename the column")
-    return step
+    if 0.2 < backward.mean() < 0.8 and not is_ordered(values):
+        gaps = np.diff(np.unique(values))
+        table.refuse(
+            backward & (np.isclose(gaps, np.median(gaps), rtol=0.1).mean() < 0.5),
+            column,
+            f"goes back in time, as many rows do. Give its unit as {option('time_format')}, "
+            + OR_IGNORE,
+        )
+    name = plain_name(table.name(column))
+    match = _TIME_NAME.fullmatch(name) or _DOUBTFUL_NAME.fullmatch(name)
+    for unit in _SECONDS_IN:
+        if match and match[unit] and name != "dates":
+            return unit
+    if values.min() > 30_000 and values.max() < 60_000:
+        steps = np.diff(np.unique(values))
+        if "date" in name or not np.allclose(steps, steps.round(3), rtol=0, atol=1e-7):
+            return "excel"
+        doubt = (
+            f"may be seconds or a spreadsheet's days; give {option('time_format', 's')} or 'excel'"
+        )
+        table.refuse((values == values[0]) & (steps < 1).any(), column, doubt)
+    notes.append(f"took column {table.label(column)} to be in seconds")
+    return "s"
+
+
+def _time_of_day(table: Table, columns: list[int]) -> Floats:
+    """From a clock, from hours and minutes, or from the number of a day's period."""
+    first = columns[0]
+    if table.dtype(first).kind == "m":
+        seconds = table.cells(first).dt.total_seconds().to_numpy()
+    elif not is_numeric(table, first):
+        seconds = read_clocks(table.text(first))
+    else:
+        count = read_numbers(table, first)
+        per_day = 24
+        if not _HOUR_NAME.fullmatch(plain_name(table.name(first))):
+            per_day = min((24, 48, 96, 288, 1440), key=lambda each: abs(each - count.max()))
+        # Markets count from 1, and name each period by its end.
+        seconds = (count - (count.min() > 0 and count.max() >= per_day)) * DAY / per_day
+        for each, size in zip(columns[1:], (60, 1), strict=False):
+            seconds += size * read_numbers(table, each)
+    table.refuse(np.isnan(seconds), first, "is not a time of day")
+    return seconds
+
+
+def _add_time_of_day(table: Table, columns: list[int], dates: Floats) -> tuple[Floats, Floats]:
+    """Instants and wall-clock times. They part on a day of 25 hours, when the clocks go back."""
+    of_day = _time_of_day(table, columns)
+    local = dates + of_day
+    is_counted_from_one = is_numeric(table, columns[0]) and read_numbers(table, columns[0]).all()
+    long_days = np.unique(dates[(of_day >= DAY) & is_counted_from_one])
+    seconds = local + HOUR * np.searchsorted(long_days, dates)
+    return seconds, local - HOUR * (np.isin(dates, long_days) & (of_day >= 2 * HOUR))
+
+
+def _past_midnights(table: Table, column: int, of_day: Floats) -> Floats:
+    """With no date, a jump of half a day against the flow of time is a midnight."""
+    if of_day.max() > DAY:
+        return of_day
+    jumps = np.diff(of_day, prepend=of_day[0])
+    direction = 1 if np.sign(jumps).sum() >= 0 else -1
+    is_midnight = direction * jumps <= -DAY / 2
+    table.refuse(
+        (direction * jumps < -HOUR) & ~is_midnight,
+        column,
+        f"goes back in time. Add dates, or AM and PM to a 12-hour clock, {OR_IGNORE}",
+    )
+    return np.asarray(of_day + direction * DAY * np.cumsum(is_midnight))
+
+
+def _refuse_twelve_hours(table: Table, column: int, local: Floats) -> None:
+    hour = local % DAY // HOUR
+    if hour.min() == 1 and hour.max() == 12:
+        jumps = np.diff(local, prepend=local[0])
+        direction = 1 if np.sign(jumps).sum() >= 0 else -1
+        table.refuse(
+            (np.abs(np.diff(hour, prepend=hour[0])) == 11) & (direction * jumps < 0),
+            column,
+            f"goes back in time. Add AM and PM to a 12-hour clock, {OR_IGNORE}",
+        )

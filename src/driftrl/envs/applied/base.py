@@ -1,6 +1,5 @@
 """What the applied families share: a signal, cut into levels, with one model per level."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -15,22 +14,22 @@ from driftrl.core.settings import Settings
 from driftrl.envs.applied.rules import best_policy, candidate_policies
 from driftrl.envs.environment import Environment
 from driftrl.envs.family import Duration, Family
+from driftrl.envs.measured import as_trace
 from driftrl.envs.path import Path
 from driftrl.envs.scheduled import Held, ScheduledPath
-from driftrl.io.trace import Trace, read_trace
-from driftrl.mdp.checks import numbers
+from driftrl.io.trace import Trace
+from driftrl.io.trace_options import TraceOptions
 from driftrl.mdp.model import MDP
 
 SYNTHETIC_DAY = 48
 _SYNTHETIC_TYPICAL_SAMPLES = 100 * SYNTHETIC_DAY
 
 
-class TraceDriven(Family):
+class TraceDriven(TraceOptions, Family):
     """Each sample of the trace picks the model for `hold` steps."""
 
     rule_settings: ClassVar[type[Settings]]
     trace: Any = None
-    column: str | int | None = None
     hold: Duration = 30
 
     @abstractmethod
@@ -103,10 +102,10 @@ class TraceDriven(Family):
 
     def _measured_trace(self) -> Trace | None:
         if self.trace is None:
-            if self.column is not None:
-                raise InputError("a column was given without a trace")
+            if given := self.reading_options():
+                raise InputError(f"{', '.join(given)} was given without a trace")
             return None
-        trace = as_trace(self.trace, self.column)
+        trace = as_trace(self.trace, **self.reading_options())
         if (trace.values < 0).any():
             sample = int(np.argmax(trace.values < 0))
             raise InputError(
@@ -125,18 +124,3 @@ class TraceDriven(Family):
             else "No trace was given, so the signal is synthetic"
         )
         return source + (f"; a day is {both_units(trace.period)}." if trace.period else ".")
-
-
-def as_trace(source: Any, column: str | int | None = None) -> Trace:
-    """A trace from a file, or from a sequence of values."""
-    if isinstance(source, Trace):
-        return source
-    if isinstance(source, str | os.PathLike):
-        return read_trace(source, column)
-    values = numbers("trace", source).copy()
-    if values.ndim != 1 or not len(values):
-        raise InputError(f"a trace must be a file or a list of values, not shape {values.shape}")
-    if not np.isfinite(values).all():
-        sample = int(np.isfinite(values).argmin())
-        raise InputError(f"sample {sample + 1} of the trace is {values[sample]}")
-    return Trace(values, None, None, None, ())

@@ -1,0 +1,170 @@
+"""Dates, times of day and zones, read from text.
+
+A cell is cut into its date, clock and zone, and each distinct piece is parsed once.
+"""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from driftrl.core.arrays import Floats
+from driftrl.core.errors import InputError
+from driftrl.io.grid import DAY, HOUR
+from driftrl.io.spelling import DATE, option
+from driftrl.io.table import Table, Texts
+
+CLOCK = re.compile(r"(\d+)[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s?(?:([AaPp])\.?[Mm]\.?)?")
+STAMP = re.compile(rf"(?:[A-Za-z]+,? )?({DATE})[ ,T_]*(.*)")
+# A span, such as 00:00 - 01:00, counts from its start.
+SPAN_END = re.compile(r"\s+(?:[-–]|to)\s+\d.*|/\d{4}-.*|(?<=^\d\d:\d\d)[-–]\d\d:\d\d$")
+OR_IGNORE = f"or give {option('time', 'none')} to take the rows as they come"
+_ZONE = re.compile(
+    r"\s?(?:(?:UTC|GMT)?([-+])(\d\d):?(\d\d)?|\(?(?<![A-Z])(Z|UTC|[A-Z]{2,4}T)\)?)$",
+)
+_HOURS_EAST = {
+    **dict.fromkeys(("Z", "UTC", "GMT", "WET"), 0),
+    **{"BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "AEST": 10, "AEDT": 11},
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+}
+_FIELD_ORDERS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}
+_THREE_FIELDS = re.compile(r"(\d+)[-/.](\d+)[-/.](\d+)")
+
+
+def seconds_of(stamps: "pd.Series[Any]") -> Floats:
+    """Seconds since 1970 by the clock that the stamps show, or NaN."""
+    wall = stamps.dt.tz_localize(None).to_numpy("datetime64[us]")
+    return np.asarray((wall - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
+
+
+def read_clocks(text: Texts) -> Floats:
+    """Seconds since midnight, or NaN."""
+    return _each_distinct(text, lambda cell: _clock(SPAN_END.sub("", cell)))
+
+
+def read_dates(
+    table: Table, column: int, time_format: str | None, text: Texts | None = None
+) -> tuple[Floats, Floats]:
+    """Each row's wall-clock seconds since 1970, and how far its zone is ahead of UTC.
+
+    `text` stands in for the cells, where several columns make up a time.
+    """
+    text = table.text(column) if text is None else text
+    if SPAN_END.search(text[0]):
+        text = np.array([SPAN_END.sub("", cell) for cell in text], object)
+    text, ahead = _without_zones(table, column, text)
+    if time_format and "%" in time_format:
+        wall = _by_pattern(text, time_format)
+        table.refuse(np.isnan(wall), column, f"does not match the time format {time_format!r}")
+        return wall, ahead
+    wall = np.full(len(text), np.nan)
+    if re.match(r"\d{4}(-|\d{4})", text[0]):
+        wall = _by_pattern(text, "ISO8601")
+    if (rest := np.isnan(wall)).any():
+        wall[rest] = _read_pieces(table.take(rest), column, text[rest], time_format)
+    table.refuse(
+        np.isnan(wall),
+        column,
+        "is not a date or time such as 2024-01-31 13:30. Mend it, or give its pattern as "
+        f"{option('time_format')}, {OR_IGNORE}",
+    )
+    return wall, ahead
+
+
+def _by_pattern(text: Texts, pattern: str) -> Floats:
+    """The zones are already gone from the text, so the pattern's is dropped too."""
+    bare = re.sub(r"\s?(%:?[zZ]|Z|UTC|GMT)$", "", pattern)
+    try:
+        stamps = pd.to_datetime(
+            pd.Series(text, dtype=object), format=bare, errors="coerce", utc=True
+        )
+    except (ValueError, re.error) as error:
+        raise InputError(f"time_format={pattern!r} is not a valid pattern: {error}") from None
+    return seconds_of(stamps)
+
+
+def _each_distinct(text: Texts, parse: Callable[[str], float]) -> Floats:
+    codes, distinct = pd.factorize(text)
+    return np.array([parse(cell) for cell in distinct], np.float64)[codes]
+
+
+def _clock(cell: str) -> float:
+    if not (match := CLOCK.fullmatch(cell)):
+        return np.nan
+    hour, minute, second, half = match.groups("")
+    hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+    return HOUR * hours + 60 * int(minute) + float(second.replace(",", ".") or 0)
+
+
+def _without_zones(table: Table, column: int, text: Texts) -> tuple[Texts, Floats]:
+    # Without a clock before it, the -31 of a date would pass for an offset.
+    if not any(":" in cell[:-3] and _ZONE.search(cell) for cell in (text[0], text[-1])):
+        return text, np.zeros(len(text))
+    codes, tails = pd.factorize(
+        np.array([cell[-10:] if ":" in cell else "" for cell in text], object)
+    )
+    zones = [_ZONE.search(tail) for tail in tails]
+    lengths = np.array([len(zone[0]) if zone else 0 for zone in zones])[codes].tolist()
+    bare = [cell[: len(cell) - length] for cell, length in zip(text, lengths, strict=True)]
+    ahead = np.array([_ahead_of_utc(zone) if zone else 0 for zone in zones], np.float64)[codes]
+    if len({zone and zone[0] for zone in zones}) > 1:
+        complaint = "is in a zone whose offset is not known; write it as an offset, such as +02:00"
+        table.refuse(np.isnan(ahead), column, complaint)
+    return np.array(bare, object), np.nan_to_num(ahead)
+
+
+def _ahead_of_utc(zone: re.Match[str]) -> float:
+    sign, hours, minutes, name = zone.groups("")
+    if name:
+        return HOUR * _HOURS_EAST.get(name, np.nan)
+    return float(f"{sign}1") * (HOUR * int(hours) + 60 * int(minutes or 0))
+
+
+def _read_pieces(table: Table, column: int, text: Texts, order: str | None) -> Floats:
+    pieces = [match.groups() if (match := STAMP.fullmatch(cell)) else ("", "") for cell in text]
+    dates, clocks = np.array(pieces, object).T
+    clock = _each_distinct(clocks, lambda cell: _clock(cell) if cell else 0)
+    codes, distinct = pd.factorize(dates)
+    readings = {
+        each: np.array([_day(cell, each) for cell in distinct])[codes]
+        for each in ([order] if order in _FIELD_ORDERS else _FIELD_ORDERS)
+    }
+    return DAY * _likeliest(table, column, readings) + clock
+
+
+def _day(cell: str, order: str) -> float:
+    """Days since 1970, or NaN."""
+    if not (match := _THREE_FIELDS.fullmatch(cell)):
+        stamp = pd.to_datetime(cell, errors="coerce")
+        return np.nan if pd.isna(stamp) else (stamp.date() - date(1970, 1, 1)).days
+    fields = match.groups()
+    year, month, day = (
+        int(fields[each]) for each in _FIELD_ORDERS["year-first" if len(fields[0]) == 4 else order]
+    )
+    if year < 100:
+        year += 1900 if year >= 69 else 2000  # As POSIX does.
+    try:
+        return (date(year, month, day) - date(1970, 1, 1)).days
+    except ValueError:
+        return np.nan
+
+
+def _likeliest(table: Table, column: int, readings: dict[str, Floats]) -> Floats:
+    """The reading in which most dates exist or, failing that, the days follow one another."""
+    fewest = min(np.isnan(days).sum() for days in readings.values())
+    possible = {order: days for order, days in readings.items() if np.isnan(days).sum() == fewest}
+    # Of equals, min keeps the first, so two digits are a leading year only on evidence.
+    best = min(possible, key=lambda order: np.ptp(np.nan_to_num(possible[order])))
+    days = possible.pop(best)
+    distinct = np.unique(days)
+    if best != "year-first":
+        possible.pop("year-first", None)
+    # One row a day on 01/01, 01/02, 01/03 could as well be one row a month.
+    if not fewest and (len(distinct) == len(days) > 1 or (np.diff(distinct) > 1).any()):
+        for order, other in possible.items():
+            choices = f"{option('time_format', best)} or {order!r}"
+            table.refuse(days != other, column, f"is ambiguous in its order; give {choices}")
+    return days

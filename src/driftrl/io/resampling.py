@@ -1,0 +1,150 @@
+"""Put samples on a regular grid. A position is a time in intervals: slot k spans k to k + 1."""
+
+import numpy as np
+
+from driftrl.core.arrays import Floats, Ints
+from driftrl.core.errors import InputError
+from driftrl.core.limits import check_limit
+from driftrl.io.grid import DAY, HOUR, fit_grid, paces, per_day, round_interval
+from driftrl.io.spelling import option
+
+MAX_SAMPLES = 50_000_000
+# A gap is long if it is over this many steps, and also lasts two days or a twentieth of the trace.
+LONG_GAP_STEPS = 10
+
+
+def resample(
+    seconds: Floats,
+    values: Floats,
+    notes: list[str],
+    *,
+    interval: float | None,
+    held: bool | None,
+    is_likely_held: bool,
+    is_total: bool,
+) -> tuple[Floats, float]:
+    """Evenly spaced values and their interval, from samples at rising times.
+
+    `held` is the user's word on whether a value lasts until the next. Totals give their rises.
+    """
+    is_chosen = interval is not None or held is not None or is_total
+    is_held = is_total or ((is_likely_held or interval is not None) if held is None else held)
+    if interval is None:
+        interval, position, is_even = _own_grid(seconds, is_held, is_chosen)
+        is_held = is_held or (held is None and not is_even)
+        if not is_even:
+            notes.append(f"put uneven times on a {interval:g} s grid")
+    else:
+        position = np.round((seconds - seconds[0] // interval * interval) / interval, 6)
+    position, values = _measured(*merge_repeats(position, values), is_total)
+    if len(position) == 1:
+        return values, interval
+    steps = np.diff(position)
+    if is_total:
+        values = np.diff(values) / steps
+    steps = _cut_long_gaps(steps, interval, is_held, bool(held), notes)
+    position = np.round(position[0] + np.concatenate([[0], np.cumsum(steps)]), 6)
+    if is_held and not is_total:
+        position = np.append(position, position[-1] + min(steps[-1], np.median(steps)))
+    advice = f"give a longer {option('interval')}"
+    check_limit("the number of samples", int(position[-1]), MAX_SAMPLES, advice)
+    if is_held:
+        return _weighted_by_time(position, values), interval
+    slots = np.floor(position).astype(np.int64)
+    if not is_chosen and 2 * len(np.unique(slots)) <= slots[-1] - slots[0]:
+        raise _undecided(f"over half of its {interval:g} s grid would be filled in")
+    return _filled(slots - slots[0], values, per_day(interval), notes), interval
+
+
+def merge_repeats(times: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """The distinct times in order, and the mean of the values present at each."""
+    if (np.diff(times) > 0).all():
+        return times, values
+    distinct, group = np.unique(times, return_inverse=True)
+    present = ~np.isnan(values)
+    counts = np.bincount(group[present], minlength=len(distinct))
+    means = np.bincount(group[present], values[present] / counts[group[present]], len(distinct))
+    return distinct, np.where(counts > 0, means, np.nan)
+
+
+def _undecided(reason: str) -> InputError:
+    return InputError(
+        f"{reason}. Give the {option('interval')} to resample to, such as 1h, or say whether a "
+        "value lasts until the next with held=True or False (--held, --no-held)"
+    )
+
+
+def _own_grid(seconds: Floats, is_held: bool, is_chosen: bool) -> tuple[float, Floats, bool]:
+    """The interval that the times suggest, their positions, and whether they are even."""
+    interval, position = fit_grid(seconds)
+    steps = np.diff(seconds)
+    kept_up = paces(steps)
+    if len(kept_up) > 1:
+        if not (is_held or is_chosen):
+            raise _undecided(f"its pace changes between {kept_up[0]:g} s and {kept_up[-1]:g} s")
+        finest = np.round((seconds - seconds[0]) / kept_up[0], 3)
+        if not (finest % 1).any():
+            return kept_up[0], finest, True
+    # Moving a sample to its slot forgets how long it lasted, so held ones must be nearer.
+    if (np.abs(position - np.round(position)) < (0.075 if is_held else 0.25)).mean() > 0.95:
+        return interval, np.round(position), True
+    interval = round_interval(float(np.median(steps)))
+    return interval, np.round((seconds - seconds[0]) / interval, 6), False
+
+
+def _measured(position: Floats, values: Floats, is_total: bool) -> tuple[Floats, Floats]:
+    """Without missing values, but for a few at either end, which take the nearest value."""
+    present = ~np.isnan(values)
+    known, values = np.flatnonzero(present), values.copy()
+    for end, nearest in ((0, known[0]), (len(values) - 1, known[-1])):
+        if abs(position[end] - position[nearest]) <= LONG_GAP_STEPS and not is_total:
+            present[end], values[end] = True, values[nearest]
+    if is_total and len(known) < 2:
+        raise InputError("a cumulative series needs two readings")
+    return position[present], values[present]
+
+
+def _cut_long_gaps(
+    steps: Floats, interval: float, is_held: bool, is_said_held: bool, notes: list[str]
+) -> Floats:
+    """Whole days are cut from a trace that covers a day, so that the time of day is kept."""
+    beside = np.maximum(np.append(steps[1:], 0), np.append(0, steps[:-1]))
+    is_gap = steps > LONG_GAP_STEPS * np.maximum(beside, max(1, np.median(steps)))
+    measured, lasts = steps[~is_gap].sum() + 1, steps * interval
+    # A held value may well last for a while.
+    is_doubtful = (not is_held) | ((lasts > HOUR) & (not is_said_held))
+    is_long = is_gap & ((lasts > 2 * DAY) | (is_doubtful & (steps > measured / 20)))
+    day = per_day(interval)
+    unit = day if day and measured >= day else 1
+    cut = np.where(is_long, np.floor((steps - 1) / unit + 1e-6) * unit, 0)
+    if cut.any():
+        notes.append(
+            f"cut out {np.count_nonzero(cut):,} long gap(s), {cut.sum():,.0f} samples in all"
+        )
+    return np.asarray(steps - cut)
+
+
+def _weighted_by_time(edges: Floats, values: Floats) -> Floats:
+    """Each slot's mean of a signal that is ``values[i]`` from ``edges[i]`` to ``edges[i + 1]``."""
+    cuts = np.union1d(edges, np.arange(np.ceil(edges[0]), edges[-1]))
+    slots, widths = (cuts[:-1] - np.floor(edges[0])).astype(np.int64), np.diff(cuts)
+    shares = widths / np.bincount(slots, widths)[slots]
+    pieces = values[np.searchsorted(edges, cuts[:-1], side="right") - 1]
+    return np.asarray(np.bincount(slots, pieces * shares), np.float64)
+
+
+def _filled(slots: Ints, values: Floats, day: int | None, notes: list[str]) -> Floats:
+    """Each slot's mean. A gap takes a straight line or, if it lasts hours, the day before."""
+    known, means = merge_repeats(slots.astype(np.float64), values)
+    length = int(slots[-1]) + 1
+    if len(known) == length:
+        return means
+    notes.append(f"filled {length - len(known):,} missing sample(s) of {length:,}")
+    # Halving keeps the difference of two huge values finite.
+    filled = np.asarray(2 * np.interp(np.arange(length), known, means / 2), np.float64)
+    if day:
+        for before in np.flatnonzero(np.diff(known) > max(day / 4, 3) + 1):
+            gap = np.arange(known[before] + 1, known[before + 1]).astype(np.int64)
+            if gap[0] >= day:
+                filled[gap] = filled[gap[0] - day + np.arange(len(gap)) % day]
+    return filled

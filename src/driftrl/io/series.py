@@ -1,0 +1,96 @@
+"""Tables that hold several series, one under another or interleaved."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from driftrl.core.arrays import Bools, Floats, Ints
+from driftrl.core.errors import InputError, unknown_name
+from driftrl.io.cells import holds_numbers, is_numeric
+from driftrl.io.spelling import option, plain_name
+from driftrl.io.table import Table
+
+_SOURCE_NAME = re.compile(
+    r".*(entity|sensor|device|series|site|station|host|server|instance|meter|metric|symbol|ticker"
+    r"|area|region|country|(?<!time)zone)(id|name|code|key)?"
+)
+_WEEKDAY = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
+
+
+def pick_series(table: Table, series: str) -> Table:
+    """The rows with this label, given as ``north``, ``area=north`` or ``area=north;kind=load``."""
+    for condition in series.split(";"):
+        name, is_pair, label = (part.strip() for part in condition.partition("="))
+        if is_pair:
+            table = table.take(_rows_labelled(table, table.column(name), label))
+            continue
+        columns = [each for each in range(table.width) if (table.text(each) == name).any()]
+        if len(columns) > 1:
+            listed = " and ".join(map(table.label, columns))
+            raise InputError(f"{table.path}: {name!r} is in columns {listed}; write COLUMN={name}")
+        words = (each for each in range(table.width) if not is_numeric(table, each))
+        column = min(columns or words, key=lambda each: len(set(table.text(each))), default=0)
+        table = table.take(_rows_labelled(table, column, name))
+    return table
+
+
+def refuse_several_series(table: Table, candidates: list[int], seconds: Floats | None) -> None:
+    """Refuse if the labels in one of the `candidates` split the rows into series."""
+    moments = None if seconds is None else np.unique(seconds, return_inverse=True)[1]
+    suspects = []
+    for column in candidates:
+        cells = table.text(column) if table.dtype(column) == "object" else table.cells(column)
+        codes, labels = pd.factorize(cells)
+        is_fraction = holds_numbers(table, column) and (np.asarray(labels, float) % 1).any()
+        if is_fraction or not 2 <= len(labels) <= (len(table) + 1) // 2:
+            continue
+        is_named = _SOURCE_NAME.fullmatch(plain_name(table.name(column))) is not None
+        is_word = not is_numeric(table, column)
+        if is_named or _takes_turns(codes, labels, is_word) or _overlap(codes, moments):
+            suspects.append((not is_named, not is_word, len(labels), column))
+    if suspects:
+        column = min(suspects)[-1]
+        names = list(dict.fromkeys(table.text(column)))
+        listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+        example = option("series", f"{table.name(column) or column + 1}={names[0]}")
+        raise InputError(
+            f"{table.path} holds {len(names):,} series, told apart by column "
+            f"{table.label(column)}: {listed}. Pick one with {example}, or give series='all' if "
+            "they are one"
+        )
+
+
+def _rows_labelled(table: Table, column: int, label: str) -> Bools:
+    text = table.text(column)
+    rows: Bools = text == label
+    if not rows.any():
+        raise InputError(f"{table.path}: {unknown_name('series', label, dict.fromkeys(text))}")
+    return rows
+
+
+def _takes_turns(codes: Ints, labels: "pd.Index[str]", is_word: bool) -> bool:
+    """Whether words alternate from row to row, as the names of sensors polled in turn do."""
+    if not is_word or all(_WEEKDAY.fullmatch(str(label)) for label in labels):
+        return False
+    turn = len(labels)
+    return bool(
+        (codes[turn:] == codes[:-turn]).mean() > 0.9 and np.diff(codes).astype(bool).mean() > 0.9
+    )
+
+
+def _overlap(codes: Ints, moments: Ints | None) -> bool:
+    """Whether the labels account for times that repeat, or that start over."""
+    if moments is None:
+        return False
+    n_moments = int(moments.max()) + 1
+    repeats = len(codes) - n_moments
+    # A flag for summer time accounts for a repeat or two, and marks no series.
+    if repeats > max(1, len(codes) // 20):
+        return len(codes) - len(np.unique(codes * n_moments + moments)) <= repeats // 10
+    starts = np.flatnonzero(np.diff(codes, prepend=-2))
+    if len(starts) > codes.max() + 2:
+        return False
+    first, last = np.minimum.reduceat(moments, starts), np.maximum.reduceat(moments, starts)
+    order = np.argsort(first)
+    return bool((first[order][1:] < last[order][:-1]).any())
