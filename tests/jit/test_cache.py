@@ -97,3 +97,24 @@ def test_a_read_only_install_with_no_writable_home(package):
     (package.parent / "home").touch()
     assert run(package, "i8") == "14 compiled"
     assert not list(package.parent.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_files_that_a_power_cut_left_incomplete_are_made_again(package, suffix):
+    run(package, "i8")
+    (file,) = package.rglob(f"*.{suffix}")
+    whole = file.read_bytes()
+    for remains in (b"", whole[: len(whole) // 2], bytes(len(whole))):
+        file.write_bytes(remains)
+        assert run(package, "i8") == "14 compiled"
+    assert run(package, "i8") == "14 cached"
+
+
+def test_with_the_compiler_switched_off_agents_play_the_same():
+    call = "driftrl.compare('drift', ['adaptive', 'ucrl2', 'q-learning'], horizon=60, seeds=1)"
+    program = f"import driftrl; print(*(run.regret for run in {call}.runs))"
+    variables = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=variables)
+    assert list(map(float, printed.split())) == pytest.approx(
+        [run.regret for run in eval(call).runs]
+    )

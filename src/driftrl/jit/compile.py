@@ -10,6 +10,7 @@ slice to another or return an array. Allocate in Python and fill in the kernel.
 
 import gc
 import hashlib
+import pickle
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ import numpy as np
 from numba import extending
 
 from driftrl.jit.fingerprint import fingerprint, is_ours
+from driftrl.jit.interpreted import interpreted
 from driftrl.jit.methods import expose_method
 
 P = ParamSpec("P")
@@ -91,6 +93,8 @@ class Kernel(Generic[P, R]):
         return self._entries[key]
 
     def _compile(self, args: tuple[Any, ...]) -> Callable[P, R]:
+        if _numba.config.DISABLE_JIT:
+            return interpreted(self._function)
         signature = tuple(_numba.typeof(arg) for arg in args)
         original = self._function
         sources = original, *_part_classes(args)
@@ -101,15 +105,24 @@ class Kernel(Generic[P, R]):
         function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:20]
         # The digest does not cover users' code, so theirs is compiled afresh in each process.
         is_cached = all(map(is_ours, sources))
+        return cast(Callable[P, R], _machine_code(function, signature, is_cached))
+
+
+def _machine_code(function: FunctionType, signature: tuple[Any, ...], is_cached: bool) -> Any:
+    try:
+        dispatcher = _numba.njit(function, nogil=True, cache=is_cached, **_OPTIONS)
+    except RuntimeError:  # No folder is writable.
+        dispatcher = _numba.njit(function, nogil=True, **_OPTIONS)
+    try:
         try:
-            dispatcher = _numba.njit(function, nogil=True, cache=is_cached, **_OPTIONS)
-        except RuntimeError:  # No folder is writable.
+            return dispatcher.compile(signature)
+        except (EOFError, pickle.UnpicklingError):  # A power cut left a cache file incomplete.
+            dispatcher.recompile()  # This empties the function's cache.
+            return dispatcher.compile(signature)
+    except OSError:  # The cache cannot be read or written, though the code may be compiled.
+        if not dispatcher.signatures:
             dispatcher = _numba.njit(function, nogil=True, **_OPTIONS)
-        try:
-            entry = dispatcher.compile(signature)
-        except OSError:  # The disk is full; the code is compiled, only not saved.
-            entry = dispatcher.compile(signature)
-        return cast(Callable[P, R], entry)
+        return dispatcher.compile(signature)
 
 
 def kernel(function: Callable[P, R]) -> Kernel[P, R]:
