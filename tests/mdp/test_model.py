@@ -27,6 +27,31 @@ def test_every_layout_gives_the_same_model(transitions):
     assert (mdp.rewards == REWARDS).all()
 
 
+@pytest.mark.parametrize("n_actions", [2, 3])
+@pytest.mark.parametrize(
+    "layout",
+    [list, np.array, np.ndarray.tolist, sparse.coo_array, lambda P: sparse.coo_array(np.vstack(P))],
+)
+def test_actions_may_come_first(layout, n_actions):
+    expected = TRANSITIONS[:, :n_actions]
+    paid = np.arange(expected.size).reshape(expected.shape)
+    mdp = MDP(layout(expected.swapaxes(0, 1)), list(paid.swapaxes(0, 1)), by="action")
+    assert (mdp.dense_transitions() == expected).all()
+    assert (mdp.rewards == (expected * paid).sum(axis=2)).all()
+
+
+def test_a_list_that_can_be_read_two_ways_is_not_read_in_silence():
+    stay, swap, rewards = np.eye(2), np.eye(2)[[1, 0]] * 0.5 + 0.25, np.zeros((2, 2))
+    with pytest.raises(InputError, match='by="action"'):
+        MDP([swap, stay], rewards)
+    with pytest.warns(UserWarning, match='by="action"') as caught:
+        MDP([swap.tolist(), stay.tolist()], rewards)
+    assert caught[0].filename == __file__
+    assert (MDP([swap, stay], rewards, by="state").dense_transitions()[0] == swap).all()
+    with pytest.raises(InputError, match="Did you mean 'action'"):
+        MDP([swap, stay], rewards, by="actions")
+
+
 def test_rewards_per_transition_are_averaged():
     mdp = MDP(TRANSITIONS, np.broadcast_to([0, 4], (2, 3, 2)))
     assert (mdp.rewards == 4 * TRANSITIONS[:, :, 1]).all()

@@ -15,7 +15,7 @@ from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.core.errors import InputError
 from driftrl.core.limits import check_sizes
 from driftrl.mdp.checks import check_allowed, check_names, indices, numbers
-from driftrl.mdp.layouts import nonzero_transitions
+from driftrl.mdp.layouts import FirstIndex, nonzero_transitions
 
 # Wide enough for float32 and for thirds written to six places.
 ROW_SUM_TOLERANCE = 1e-5
@@ -33,6 +33,9 @@ class MDP:
         Mean rewards [S, A], or a reward per transition [S, A, S], in any range.
     allowed
         Booleans [S, A]. The rows and rewards of forbidden pairs are ignored.
+    by
+        What the first index of `transitions` counts. With "action" they are [A, S, S], as is a
+        reward per transition. Mean rewards and `allowed` are always [S, A].
     """
 
     allowed: Bools
@@ -44,18 +47,27 @@ class MDP:
     state_names: tuple[str, ...] | None = None
     action_names: tuple[str, ...] | None = None
 
-    def __init__(self, transitions: Any, rewards: ArrayLike, allowed: ArrayLike | None = None):
-        (n_states, n_actions), pair, next_state, probability = nonzero_transitions(transitions)
+    def __init__(
+        self,
+        transitions: Any,
+        rewards: ArrayLike,
+        allowed: ArrayLike | None = None,
+        *,
+        by: FirstIndex | None = None,
+    ):
+        sizes, pair, next_state, probability = nonzero_transitions(transitions, by)
+        n_states, n_actions = sizes
         table = numbers("rewards", rewards)
-        if table.shape == (n_states, n_actions):
+        per_transition = (*(sizes[::-1] if by == "action" else sizes), n_states)
+        if table.shape == sizes:
             reward = table.reshape(-1)[pair]
-        elif table.shape == (n_states, n_actions, n_states):
-            reward = table.reshape(-1, n_states)[pair, next_state]
+        elif table.shape == per_transition:
+            by_state = table.swapaxes(0, 1) if by == "action" else table
+            reward = by_state.reshape(-1, n_states)[pair, next_state]
         else:
             raise InputError(
                 f"rewards has shape {table.shape}, but the transitions have {n_states} states and "
-                f"{n_actions} actions: expected {(n_states, n_actions)} or "
-                f"{(n_states, n_actions, n_states)}"
+                f"{n_actions} actions: expected {sizes} or {per_transition}"
             )
         self.allowed = check_allowed(allowed, n_states, n_actions)
         self._store(pair, next_state, probability, reward)
