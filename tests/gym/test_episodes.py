@@ -92,7 +92,7 @@ def test_an_agent_that_must_be_told_is_told_from_the_table():
 @pytest.mark.parametrize(
     ("env", "options", "message"),
     [
-        ("CartPole-v1", {}, "observation space has Box"),
+        ("CartPole-v1", {}, "observation space is Box"),
         ("Blackjack-v1", {}, "pass reward_range="),
         (TransformReward(gymnasium.make("Taxi-v4"), abs), {}, "pass reward_range="),
         (Corridor(), {"reward_range": (0, 1)}, "outside reward_range"),

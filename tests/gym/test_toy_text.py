@@ -1,6 +1,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium import wrappers
 from support.episodic import with_table
 
 import driftrl
@@ -9,8 +10,14 @@ from driftrl.gym import TerminationWarning, import_env, import_mdp
 pytestmark = pytest.mark.filterwarnings("error::driftrl.gym.TerminationWarning")
 
 
+class FinedAtTheLimit(wrappers.TimeLimit):
+    def step(self, action):
+        seen, reward, terminated, truncated, info = super().step(action)
+        return seen, reward - truncated, terminated, truncated, info
+
+
 def test_the_lake_is_its_table_with_endings_sent_to_the_start():
-    env = gymnasium.make("FrozenLake-v1")
+    env = wrappers.RecordEpisodeStatistics(gymnasium.make("FrozenLake-v1"))
     transitions, rewards = np.zeros((16, 4, 16)), np.zeros((16, 4))
     for state, action in np.ndindex(16, 4):
         for chance, target, reward, ends in env.unwrapped.P[state][action]:
@@ -70,7 +77,12 @@ def test_a_taxi_begins_in_many_states_and_only_in_real_starts():
         (with_table([[[(1, 0, 0)]]], 1, [1]), {}, r"P\[0\]\[0\]"),
         (with_table([[[(1, 4, 0, False)]]], 1, [1]), {}, "4 is not in"),
         (with_table([[[(0.5, 0, 0, False)]]], 1, [1]), {}, "sum to 0.5"),
-        (gymnasium.wrappers.ClipReward(gymnasium.make("Taxi-v4"), 0, 1), {}, "ClipReward"),
+        (wrappers.ClipReward(gymnasium.make("Taxi-v4"), 0, 1), {}, "ClipReward"),
+        (wrappers.NormalizeReward(gymnasium.make("FrozenLake-v1")), {}, "NormalizeReward"),
+        (wrappers.RepeatAction(gymnasium.make("FrozenLake-v1"), 2), {}, "RepeatAction"),
+        (wrappers.Autoreset(gymnasium.make("FrozenLake-v1")), {}, "Autoreset"),
+        (FinedAtTheLimit(gymnasium.make("FrozenLake-v1"), 5), {}, "FinedAtTheLimit"),
+        (gymnasium.make("Taxi-v4", fickle_passenger=True), {}, "fickle_passenger"),
     ],
 )
 def test_mistakes_are_named(env, options, message):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from driftrl.envs.environment import Environment
 from driftrl.gym.export import DriftEnv
-from driftrl.gym.source import GymEnv, altering_wrapper
+from driftrl.gym.source import GymEnv, altering_wrapper, has_hidden_moves
 from driftrl.gym.toy_text import Table, start_distribution
 from driftrl.mdp.checks import check_reward_range
 
@@ -27,7 +27,7 @@ def facts_about(env: GymEnv, terminal_reward: float) -> Facts:
     table = Table.of(env)
     paid = table.paid(terminal_reward)
     rewards = float(paid.min()), float(paid.max())
-    if not hasattr(inner, "initial_state_distrib"):
+    if has_hidden_moves(env) or not hasattr(inner, "initial_state_distrib"):
         return Facts(rewards)
     start = start_distribution(env, table.n_states)
     table.warn_if_termination_is_idle(start, terminal_reward)

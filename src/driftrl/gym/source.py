@@ -5,10 +5,23 @@ from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
+from gymnasium import wrappers
 
 from driftrl.core.errors import InputError
 
 GymEnv = gymnasium.Env[Any, Any]
+# These check, record, draw or truncate. A subclass might do more, so it does not count.
+_HARMLESS_WRAPPERS = (
+    wrappers.AddWhiteNoise,
+    wrappers.HumanRendering,
+    wrappers.ObstructView,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+    wrappers.RecordVideo,
+    wrappers.RenderCollection,
+    wrappers.TimeLimit,
+)
 
 
 @contextmanager
@@ -32,12 +45,14 @@ def name_of(env: GymEnv) -> str:
 
 
 def altering_wrapper(env: GymEnv) -> str | None:
-    """A wrapper under which the inner environment's model is not what an agent meets."""
-    altering = gymnasium.ObservationWrapper, gymnasium.ActionWrapper, gymnasium.RewardWrapper
+    """A wrapper under which the inner environment's model may not be what an agent meets."""
     while isinstance(env, gymnasium.Wrapper):
-        inner = env.env
-        spaces = (env.observation_space, env.action_space)
-        if isinstance(env, altering) or spaces != (inner.observation_space, inner.action_space):
+        if type(env) not in _HARMLESS_WRAPPERS:
             return type(env).__name__
-        env = inner
+        env = env.env
     return None
+
+
+def has_hidden_moves(env: GymEnv) -> bool:
+    """Taxi's fickle passenger changes destination in `step`, and not in the table."""
+    return bool(getattr(env.unwrapped, "fickle_passenger", False))

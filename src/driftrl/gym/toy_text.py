@@ -18,7 +18,7 @@ from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ENTRIES, check_limit, check_sizes
 from driftrl.core.seeds import Stream, generator
 from driftrl.envs.environment import Environment
-from driftrl.gym.source import GymEnv, altering_wrapper, name_of, opened
+from driftrl.gym.source import GymEnv, altering_wrapper, has_hidden_moves, name_of, opened
 from driftrl.gym.spaces import Numbering
 from driftrl.gym.termination import check_terminal_reward, warn_of_idle_termination
 from driftrl.mdp.checks import numbers
@@ -58,7 +58,10 @@ class Table:
         if not isinstance(table, Mapping | list):
             raise InputError(f"{name} has no table P, as toy-text environments do")
         if wrapper := altering_wrapper(env):
-            raise InputError(f"P does not describe {name} under {wrapper}: pass env.unwrapped")
+            raise InputError(
+                f"{wrapper} may change what {name} does, and its table P would not show it. "
+                "For the model without any wrapper, pass env.unwrapped"
+            )
         states, actions = Numbering(env.observation_space), Numbering(env.action_space, "action")
         check_sizes(states.count, actions.count)
         rows = []
@@ -179,6 +182,8 @@ def _read(
     terminal_reward = check_terminal_reward(terminal_reward)
     with opened(source) as env:
         table = Table.of(env)
+        if has_hidden_moves(env):
+            raise InputError(f"P of {table.name} leaves out fickle_passenger: make it without that")
         chances = start_distribution(env, table.n_states, start)
     table.warn_if_termination_is_idle(chances, terminal_reward)
     return table, chances, terminal_reward
