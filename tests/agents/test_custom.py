@@ -1,6 +1,7 @@
 """Users' own agents and parts, and pairings by name."""
 
 import sys
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ import numpy as np
 import pytest
 
 import driftrl
-from driftrl.parts import part
+from driftrl.agents.recipes.registry import recipe_for
+from driftrl.parts import Task, part
 
 
 class Constant:
@@ -60,6 +62,31 @@ def test_a_python_agent_sees_rewards_in_their_own_units():
     trajectory(driftrl.MDP(np.ones((1, 2, 1)), [[-7.1, 3.0]]), Listener)
     driftrl.make_agent(Listener, 1, 2, reward_range=(-9, 9)).observe(0, 1, 0.3, 0)
     assert set(seen) == {-7.1, 0.3}
+
+
+TOLD = []
+
+
+@part
+class Informed(NamedTuple):
+    @staticmethod
+    def new(variation_r, reward_range):
+        TOLD.append((variation_r, reward_range))
+        return Informed()
+
+
+def test_what_is_told_about_rewards_is_in_the_units_that_they_arrive_in():
+    def plain(variation_r, reward_range):
+        TOLD.append((variation_r, reward_range))
+        return Constant()
+
+    models = [driftrl.MDP([[[1]]], [[reward]]) for reward in (-10, 0)]
+    env = driftrl.Environment(models, [0, 1], reward_range=(-10, 30))
+    for agent in (Informed, partial(Informed.new), driftrl.pairing("window", Informed), plain):
+        # Informed is no learner and no belief, which shows only once it has been made.
+        with suppress(driftrl.InputError):
+            recipe_for(agent).build(Task("", env.allowed, (-10, 30), 0, env.informant(2, 0)))
+        assert TOLD.pop() == ((10, (-10, 30)) if agent is plain else (0.25, (0, 1)))
 
 
 def test_only_required_told_parameters_are_filled_in():

@@ -49,10 +49,15 @@ class Custom(Ingredient):
         )
 
     def build(self, task: Task) -> Any:
+        return self._made(task, is_compiled=True)
+
+    def _made(self, task: Task, is_compiled: bool) -> Any:
+        """Compiled code sees rewards in [0, 1], so what it is told about them is scaled too."""
         named, takes_any = parameters_of(self.source)
         # Small enough for any seeding function, and apart from the environment's streams.
         seed = int(stream_key(task.seed, Stream.AGENT)) % 2**32
-        given = (task.n_states, task.n_actions, seed, task.reward_range, task.allowed.copy())
+        reward_range = (0.0, 1.0) if is_compiled else task.reward_range
+        given = (task.n_states, task.n_actions, seed, reward_range, task.allowed.copy())
         arguments = {
             key: value
             for key, value in zip(_GIVEN, given, strict=True)
@@ -63,6 +68,8 @@ class Custom(Ingredient):
             # A default is the agent's own choice, so only a required parameter is filled in.
             if key in arguments or named[key].default is named[key].empty:
                 arguments[key] = task.ask(key, arguments.get(key))
+        if is_compiled and "variation_r" in arguments:
+            arguments["variation_r"] /= task.reward_width
         return _maker(self.source)(**arguments)
 
 
@@ -74,8 +81,11 @@ class CustomAgent(Custom, Recipe):
         return is_part(self.source)
 
     def build(self, task: Task) -> Any:
-        made = super().build(task)
-        return made if is_part(type(made)) else PythonLearner(made, task.agent_name)
+        made = self._made(task, self.is_compiled)
+        if not is_part(type(made)):
+            return PythonLearner(made, task.agent_name)
+        # Only its result shows that a function makes a part.
+        return made if self.is_compiled else self._made(task, is_compiled=True)
 
 
 def import_object(path: str) -> Callable[..., Any]:
