@@ -1,7 +1,6 @@
 """The public interface, reached as ``driftrl.NAME``. All else may change between releases."""
 
-from driftrl import parts
-from driftrl.agents.recipes import bounds
+from driftrl import bounds, parts
 from driftrl.agents.recipes.registry import pairing
 from driftrl.core.errors import ConvergenceError, InputError
 from driftrl.envs.environment import Environment

@@ -56,3 +56,9 @@ def test_the_bounds_of_vb_ucrl():
 def test_a_schedule_that_never_restarts_has_the_bound_of_one_phase(bound, more, variation):
     given = SIZES | more | {"variation_r": variation, "variation_p": 0}
     assert bound(**given, delta=0.1) == bound(**given, delta=0.05, restarts=False) > T
+
+
+def test_the_bounds_are_a_module_to_import_from():
+    from driftrl.bounds import sw_ucrl_bound
+
+    assert sw_ucrl_bound is bounds.sw_ucrl_bound
