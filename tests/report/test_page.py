@@ -3,7 +3,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from driftrl import InputError, bounds, compare, run_study, write_report
+from driftrl import InputError, bounds, compare, regret_figure, run_study, write_report
 from driftrl.report import tables
 from driftrl.report.latex import as_latex, escaped
 from driftrl.report.sweep_plots import sweep_figure
@@ -72,6 +72,27 @@ def test_users_files_are_kept_and_our_old_figures_are_not(tmp_path):
     assert {file.read_text() for file in theirs} == {"mine"}
     ours = {file.name for file in set(tmp_path.glob("figures-2/*")) - set(theirs)}
     assert ours == {"01-regret-on-drift.pdf", "01-regret-on-drift-2.png"}
+
+
+def test_edited_outputs_survive_until_they_are_overwritten_on_purpose(tmp_path, caplog):
+    write_report(run_study(SMALL, tmp_path))
+    edited = [tmp_path / "report.html", tmp_path / "tables.tex", *tmp_path.glob("figures/*.pdf")]
+    for file in edited:
+        file.write_bytes(file.read_bytes() + b"% mine")
+    for study in (SMALL | {"seeds": 3}, SMALL | {"envs": ["drift"]}):
+        assert write_report(run_study(study, tmp_path)) == tmp_path / "report-2.html"
+        assert [file.read_bytes()[-6:] for file in edited] == [b"% mine"] * 3
+    assert "wrote tables-2.tex" in caplog.text
+    assert "drift: 60 steps" in (tmp_path / "report-2.html").read_text("utf-8")
+    assert write_report(tmp_path, "study", overwrite=True) == edited[0]
+    assert not any(file.read_bytes().endswith(b"% mine") for file in edited)
+
+
+def test_results_of_the_wrong_kind_are_named(tmp_path):
+    with pytest.raises(InputError, match="run_study"):
+        write_report(compare("switching", ["uniform"], horizon=60, seeds=1))
+    with pytest.raises(InputError, match=r"results\[label\]"):
+        regret_figure(run_study(SMALL, tmp_path))
 
 
 def test_the_name_of_a_removed_figure_is_free_for_the_user(tmp_path):

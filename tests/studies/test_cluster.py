@@ -1,6 +1,7 @@
 """A real Dask scheduler with two worker processes, which share no files with the study."""
 
 import json
+import pickle
 import shutil
 import subprocess
 from contextlib import ExitStack
@@ -19,6 +20,9 @@ from support.studies import (
     write_study,
 )
 
+from driftrl.studies.engine import library_versions
+from driftrl.studies.file import read_study
+from driftrl.studies.plan import Plan
 from driftrl.studies.results import load_results
 from driftrl.studies.runner import run_study
 
@@ -28,7 +32,9 @@ WORKER = ["--no-nanny", "--nthreads", 1, "--memory-limit", 0, "--local-directory
 
 
 @pytest.fixture
-def cluster(tmp_path_factory):
+def cluster(tmp_path_factory, monkeypatch):
+    # Dask then gives a task up at the first death of a worker, and not at the fourth.
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     elsewhere = tmp_path_factory.mktemp("cluster")
     card = elsewhere / "scheduler.json"
     with ExitStack() as stack:
@@ -45,7 +51,7 @@ def cluster(tmp_path_factory):
         yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers)
 
 
-def test_a_cluster_that_loses_a_worker_exports_the_same(cluster, driftrl, folder):
+def test_a_cluster_that_loses_a_worker_exports_the_same(cluster, driftrl, folder, monkeypatch):
     write_inputs(inputs := folder / "inputs")
     tuned = {"name": "q-learning", "tune": {"epsilon": [0.1, 0.5]}}
     envs = ["model.csv", "cell-sleep:trace=load.csv"]
@@ -73,6 +79,15 @@ def test_a_cluster_that_loses_a_worker_exports_the_same(cluster, driftrl, folder
     results = run_study(study, out, scheduler=cluster.address)
     assert results["model.csv"]["mine:Fixed"].reward == 150
     assert [each.error for each in results.failures] == ["its process ended with status 7"]
+
+    monkeypatch.setitem(library_versions(), "SciPy", "0.1")
+    with pytest.raises(ValueError, match=r"worker tcp://127.0.0.1:\d+ on .* has SciPy .* with 0.1"):
+        run_study(SMALL, out, scheduler=cluster.address)
+
+
+def test_what_travels_to_a_worker_holds_no_path_of_this_system(folder):
+    study = write_study(folder, envs=["model.csv"], agents=["mine:Fixed"])
+    assert type(folder).__name__.encode() not in pickle.dumps(Plan(read_study(study)).inputs)
 
 
 def test_losing_the_scheduler_keeps_the_finished_runs(cluster, folder):

@@ -65,3 +65,18 @@ def test_a_bad_destination_is_refused(name, cause, driftrl, folder):
     assert ran.status == 2
     assert cause in ran.err
     assert (folder / "model.csv").read_text() == MODEL
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "runs.parquet"])
+def test_only_an_untouched_export_is_replaced_unless_asked(name, driftrl, folder):
+    file, command = folder / name, f"export out {name}"
+    run_study(SMALL, "out")
+    for theirs in (lambda: b"my own table", lambda: file.read_bytes() + b"my remark"):
+        file.write_bytes(content := theirs())
+        ran = driftrl(command)
+        assert (ran.status, file.read_bytes()) == (2, content)
+        assert "--overwrite" in ran.err
+        assert driftrl(f"{command} --overwrite").status == 0
+    run_study(SMALL | {"seeds": 5}, "out")
+    assert driftrl(command).status == 0
+    assert len(duckdb.connect().sql(f"FROM '{name}'")) == 5

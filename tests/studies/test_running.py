@@ -73,6 +73,14 @@ def test_one_folder_keeps_comparisons_on_two_environments(driftrl):
     assert load_results("out", "switching")["switching"].horizon == 9
 
 
+def test_an_agents_standard_input_is_not_the_pipe_that_a_thread_waits_on(folder):
+    (folder / "habits.py").write_text(
+        "import os\nACTION = int(os.path.samestat(os.fstat(0), os.stat(os.devnull)))"
+    )
+    results = run_study(SMALL | {"envs": ["model.csv"], "agents": ["mine:Fixed"]}, "out", workers=1)
+    assert results["model.csv"]["mine:Fixed"].reward == 150
+
+
 def test_a_crash_is_not_called_a_mistake_in_the_input(driftrl):
     ran = driftrl(
         "compare riverswim --agent mine:Fragile:how=crash --horizon 9 --seeds 1 --out out"

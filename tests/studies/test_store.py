@@ -1,13 +1,17 @@
 """Whatever state the folder is in, nothing is lost and the message says why."""
 
+import os
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 
 import pandas as pd
 import pytest
+from support.pages import ROOT, code_of
 from support.studies import SMALL, count_runs, query, started, write_study
 
+from driftrl.report.outputs import Outputs
 from driftrl.studies.results import load_results
 from driftrl.studies.runner import run_study
 from driftrl.studies.store import open_store
@@ -21,7 +25,7 @@ def test_other_files_in_the_folder_are_left_alone(folder):
     run_study(SMALL, folder)
     for _ in range(2):
         with open_store(folder) as store:
-            store.claim("report.html").write_text("ours")
+            Outputs(store, overwrite=False).write("report.html", b"ours")
     assert (folder / "report-2.html").read_text() == "ours"
     assert not (folder / "report-3.html").exists()
     assert {file: file.read_bytes() for file in before} == before
@@ -92,6 +96,54 @@ def test_two_studies_share_a_folder_and_its_runs(driftrl, folder):
     assert run_study(write_study(folder, seeds=3), "out").computed == 1
     assert "also holds the studies 'first'" in driftrl(EXPORT).out
     assert len(load_results("out", "first").to_frame()) == 2
+
+
+def test_two_untitled_studies_can_both_be_read():
+    studies = [SMALL, SMALL | {"agents": ["q-learning"]}, SMALL | {"horizon": 50}]
+    made = [run_study(study, "out") for study in studies]
+    assert [each.manifest.name for each in made] == ["study", "study-2", "study-3"]
+    for each in made:
+        read = load_results("out", each.manifest.name)
+        pd.testing.assert_frame_equal(read.to_frame(), each.to_frame())
+    # Repeating or extending one of them adds no name.
+    assert run_study(studies[2], "out").manifest.name == "study-3"
+    assert run_study(studies[1] | {"seeds": 3}, "out").manifest.name == "study-2"
+
+
+def test_two_comparisons_on_one_environment_can_both_be_read(driftrl):
+    for agent in ("uniform", "q-learning"):
+        ran = driftrl(f"compare riverswim --agent {agent} --horizon 9 --seeds 1 --out out")
+    assert "This is 'riverswim-2'" in ran.out
+    frames = (load_results("out", name).to_frame() for name in ("riverswim", "riverswim-2"))
+    assert [list(frame.agent) for frame in frames] == [["uniform"], ["q-learning"]]
+
+
+def test_an_edited_file_keeps_its_name_and_another_file_does_not_take_it(folder):
+    (folder / "other").mkdir()
+    steps = [(folder, 10, "study"), (folder / "other", 20, "study-2"), (folder, 30, "study")]
+    for place, horizon, name in steps:
+        assert run_study(write_study(place, horizon=horizon), "out").manifest.name == name
+    assert load_results("out", "study-2")["riverswim"].horizon == 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs GNU tools")
+def test_the_slurm_script_resumes_and_keeps_the_open_store_off_the_shared_disk(folder):
+    page = next(ROOT.glob("docs/**/studies.md"))
+    script = code_of(page, "sh").partition("#!/bin/bash")[2]
+    # The study runs here, with no scheduler, and the script's --out is noted.
+    stand_ins = f"""
+    dask() {{ :; }}; srun() {{ :; }}; sleep() {{ :; }}
+    python() {{ {sys.executable} "$@"; }}
+    driftrl() {{ echo "$4" > used; python -m driftrl run study.toml --out "$4"; }}
+    """
+    run_study(SMALL, "results")
+    write_study(folder, seeds=3)
+    (folder / "node").mkdir()
+    variables = os.environ | {"TMPDIR": str(folder / "node")}
+    printed = subprocess.check_output(["bash", "-c", stand_ins + script], env=variables, text=True)
+    assert "Computed 1 runs" in printed
+    assert (folder / "used").read_text().startswith(str(folder / "node"))
+    assert len(load_results("results").to_frame()) == 3
 
 
 def test_a_full_disk_keeps_what_was_stored(folder):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from driftrl.cli import options
-from driftrl.cli.output import as_json, print_ranking
+from driftrl.cli.output import as_json, print_lines, print_ranking
 from driftrl.cli.report import announce
 from driftrl.cli.run import exit_if_failed, run_with_progress
 from driftrl.core.errors import InputError
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from driftrl.evaluation.results import Results
 
 
+@options.with_trace_options
 def compare(
     env: Annotated[
         str | None,
@@ -31,8 +32,6 @@ def compare(
     horizon: options.Horizon = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="Run seeds 0 to N-1.")] = 10,
     workers: options.Workers = None,
-    trace: options.TraceFile = None,
-    column: options.Column = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Store the runs and write their report.")
     ] = None,
@@ -43,6 +42,7 @@ def compare(
     gain_regret: Annotated[
         bool, typer.Option("--gain-regret", help="Add regret against each step's optimal gain.")
     ] = False,
+    **reading: Any,
 ) -> None:
     """Rank agents on an environment.
 
@@ -53,7 +53,7 @@ def compare(
     # What a user's agent prints must not get into the results.
     with progress_bar() as advance, redirect_stdout(sys.stderr):
         # Made before the agents are imported, so that a mistake in it is refused sooner.
-        environment = options.environment_for("drift" if env is None else env, trace, column)
+        environment = options.environment_for("drift" if env is None else env, reading)
         from driftrl.evaluation import compare as evaluation
 
         agents = agents or evaluation.default_agents(environment, env is None)
@@ -79,21 +79,21 @@ def _compare_into(out: Path, keys: dict[str, Any], workers: int | None, json: bo
     from driftrl.studies.file import study_of
     from driftrl.studies.jobs import MISTAKE_PREFIX
 
-    # Named after its environment, so that one folder can keep several comparisons.
-    name = keys["title"]
+    study = study_of(keys, keys["title"], Path.cwd(), "compare")
     with redirect_stdout(sys.stderr):
-        stored = run_with_progress(study_of(keys, name, Path.cwd(), "compare"), out, workers, None)
+        stored = run_with_progress(study, out, workers, None)
     # Neither a closed pipe nor a full disk should cost the other copy of the results.
     try:
         if stored.compared and not (json and stored.failures):
             _print(stored.compared[0].results, json)
     finally:
-        page = write_report(out, name)
+        page = write_report(stored)
     for failure in stored.failures:
         if failure.error.startswith(MISTAKE_PREFIX):
             raise InputError(failure.error.removeprefix(MISTAKE_PREFIX))
     exit_if_failed(stored)
     if not json:
+        print_lines(stored.notes)
         announce(page)
 
 

@@ -13,6 +13,9 @@ def export(
     folder: options.ResultsFolder,
     file: Annotated[Path, typer.Argument(metavar="FILE.csv|FILE.parquet")],
     study: options.StudyName = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace FILE even if you made or edited it.")
+    ] = False,
 ) -> None:
     """Write a study's results as a table, with a row per run."""
     from driftrl.studies import export as exporting
@@ -20,5 +23,5 @@ def export(
 
     results = load_results(folder, study)
     verb = "Replaced" if file.exists() else "Wrote"
-    exporting.export(results, file)
+    exporting.export(results, file, overwrite)
     print_lines([*results.notes, f"{verb} {file}."])

@@ -1,19 +1,31 @@
 """``driftrl report``."""
 
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from driftrl.cli import options
 from driftrl.cli.output import print_lines
 
 
-def report(folder: options.ResultsFolder, study: options.StudyName = None) -> None:
+def report(
+    folder: options.ResultsFolder,
+    study: options.StudyName = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace even the files that you made or edited.")
+    ] = False,
+) -> None:
     """Write a study's page, its figures as PDF and PNG, and its tables as LaTeX."""
-    from driftrl.report.writing import write_report_with_notes
+    from driftrl.report.writing import write_report
+    from driftrl.studies.results import load_results
 
-    page, notes = write_report_with_notes(folder, study)
-    print_lines(notes)
+    results = load_results(folder, study)
+    page = write_report(results, overwrite=overwrite)
+    print_lines(results.notes)
     announce(page)
 
 
 def announce(page: Path) -> None:
-    print_lines([f"Wrote {page}, with its figures and LaTeX tables beside it."])
+    shown = page.relative_to(Path.cwd()) if page.is_relative_to(Path.cwd()) else page
+    print_lines([f"Wrote {shown}, with its figures and LaTeX tables beside it."])

@@ -28,7 +28,7 @@ def reproduce(
 
     study = paper_study(paper, seeds=seeds, horizon=options.steps_in(horizon))
     results = run_with_progress(study, out, workers, scheduler)
-    page = write_report(out, study.name)
+    page = write_report(results)
     print_study(results)
     print_lines([f"The study file is {STUDY_FILES[study.name]}."])
     announce(page)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from driftrl.core.errors import unknown_name
+from driftrl.core.errors import InputError, unknown_name
 from driftrl.evaluation.results import AgentResult, Results
 from driftrl.evaluation.statistics import margin_of
 from driftrl.evaluation.summary import headline
@@ -26,6 +26,10 @@ def regret_figure(results: Results, metric: Literal["regret", "reward"] = "regre
     """
     from driftrl.report.style import AS_TYPED, Plot, folded, line_style, tidy
 
+    if not isinstance(results, Results):
+        raise InputError(
+            "regret_figure draws one comparison: what compare returns, or a study's results[label]"
+        )
     if metric not in ("regret", "reward"):
         raise unknown_name("metric", str(metric), ("regret", "reward"))
     metric = "reward" if results.optimal is None else metric

@@ -1,51 +1,68 @@
 """The files of one report, written beside the store without touching anyone else's."""
 
+import logging
+import os
 import re
 from pathlib import Path
 
 from driftrl.io.atomic import atomic_write
+from driftrl.studies.inputs import digest_on_disk, file_digest
+from driftrl.studies.ownership import is_replaceable, numbered
 from driftrl.studies.store import Store
 
 _LONGEST_STEM = 60
 
 
 class Outputs:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._folder = store.claim("figures")
-        self._folder.mkdir(exist_ok=True)
-        self._figures: list[str] = []
-        self._count = 0
+    """Names are paths below the store's folder."""
 
-    def write(self, name: str, content: str) -> Path:
-        return _replace(self._store.claim(name), content.encode())
+    def __init__(self, store: Store, overwrite: bool) -> None:
+        self._store, self._overwrite = store, overwrite
+        self._earlier = store.outputs()
+        self._written: set[str] = set()
+        self._count = 0
+        self._figures = next(filter(self._may_hold_figures, numbered("figures")))
+        store.record_output(self._figures, None)
+        (store.folder / self._figures).mkdir(exist_ok=True)
+
+    def write(self, wanted: str, content: bytes) -> str:
+        """Returns the name that the file got, which is numbered if a user's file has `wanted`."""
+        folder, digest = self._store.folder, file_digest(content)
+        name = next(
+            name
+            for name in numbered(*os.path.splitext(wanted))
+            if (self._overwrite and (folder / name).is_file())
+            or is_replaceable(folder / name, self._earlier.get(name), digest)
+        )
+        with atomic_write(folder / name) as file:
+            file.write_bytes(content)
+        self._store.record_output(name, digest)
+        self._written.add(name)
+        if name != wanted:
+            logging.getLogger(__name__).warning(
+                "Kept %s, which may hold your own work, and wrote %s. --overwrite replaces it.",
+                folder / wanted,
+                Path(name).name,
+            )
+        return name
 
     def write_figure(self, title: str, renderings: dict[str, bytes]) -> list[str]:
-        """One file for each suffix. Returns their paths below the store's folder."""
+        """One file for each suffix. Returns their names."""
         self._count += 1
-        stem = re.sub("[^a-z0-9]+", "-", f"{self._count:02} {title}".lower())[:_LONGEST_STEM]
-        paths = [
-            self._store.claim(f"{self._folder.name}/{stem.rstrip('-')}.{suffix}")
-            for suffix in renderings
-        ]
-        for path, content in zip(paths, renderings.values(), strict=True):
-            _replace(path, content)
-        names = [f"{self._folder.name}/{path.name}" for path in paths]
-        self._figures += names
-        return names
+        words = re.sub("[^a-z0-9]+", "-", f"{self._count:02} {title}".lower())
+        stem = f"{self._figures}/{words[:_LONGEST_STEM].rstrip('-')}"
+        return [self.write(f"{stem}.{suffix}", content) for suffix, content in renderings.items()]
 
     def remove_earlier_figures(self) -> None:
-        stale = self._store.outputs().difference(self._figures)
         # Only what the folder holds is removed, whatever paths a store from elsewhere names.
-        for path in self._folder.iterdir():
-            if f"{self._folder.name}/{path.name}" in stale:
+        for path in (self._store.folder / self._figures).iterdir():
+            name = f"{self._figures}/{path.name}"
+            digest = None if name in self._written else self._earlier.get(name)
+            if digest and digest == digest_on_disk(path):
                 path.unlink(missing_ok=True)
-        for name in stale:
-            if name.startswith(f"{self._folder.name}/"):
                 self._store.release(name)
 
-
-def _replace(path: Path, content: bytes) -> Path:
-    with atomic_write(path) as file:
-        file.write_bytes(content)
-    return path
+    def _may_hold_figures(self, name: str) -> bool:
+        path = self._store.folder / name
+        is_ours = self._overwrite or name in self._earlier
+        return (is_ours and path.is_dir()) or not os.path.lexists(path)

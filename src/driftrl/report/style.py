@@ -32,7 +32,9 @@ class Plot(Figure):
         buffer = io.BytesIO()
         # Publishers refuse the default Type 3 fonts.
         with rc_context({"pdf.fonttype": 42}):
-            self.savefig(buffer, format=kind, dpi=150)
+            # With no date in it, a figure that has not changed is the same file.
+            undated = {"CreationDate": None} if kind == "pdf" else None
+            self.savefig(buffer, format=kind, dpi=150, metadata=undated)
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:

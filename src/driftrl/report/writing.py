@@ -3,30 +3,35 @@
 import os
 from pathlib import Path
 
+from driftrl.core.errors import InputError
 from driftrl.report.outputs import Outputs
-from driftrl.studies.results import read_results
+from driftrl.studies.results import StudyResults, load_results
 from driftrl.studies.store import open_store
 
 
-def write_report(folder: str | os.PathLike[str], study: str | None = None) -> Path:
-    """Write report.html, tables.tex and figures/ for the folder's latest study, or a named one.
+def write_report(
+    folder: str | os.PathLike[str] | StudyResults,
+    study: str | None = None,
+    *,
+    overwrite: bool = False,
+) -> Path:
+    """Write report.html, tables.tex and figures/ beside a study's results, and return the page.
 
-    Returns the page's path, which is numbered if a file of your own has that name.
+    Give what `run_study` returned, or a folder, for its latest study or the one named. A file that
+    you made or edited is kept, and ours takes a numbered name, unless you say `overwrite`.
     """
-    return write_report_with_notes(folder, study)[0]
+    if not isinstance(folder, StudyResults):
+        results, place = load_results(folder, study), Path(folder)
+    elif study is None:
+        results, place = folder, folder.folder
+    else:
+        raise InputError("results are of one study already, so give no study's name with them")
+    from driftrl.report.page import Page
 
-
-def write_report_with_notes(
-    folder: str | os.PathLike[str], study: str | None
-) -> tuple[Path, list[str]]:
-    """The page's path, and what a reader should know about the results on it."""
-    with open_store(folder) as store:
-        results = read_results(store, store.manifest(study))
-        from driftrl.report.page import Page
-
-        outputs = Outputs(store)
+    with open_store(place) as store:
+        outputs = Outputs(store, overwrite)
         page = Page(results, outputs)
-        outputs.write("tables.tex", page.latex)
-        written = outputs.write("report.html", page.html)
+        outputs.write("tables.tex", page.latex.encode())
+        written = outputs.write("report.html", page.html.encode())
         outputs.remove_earlier_figures()
-        return written, results.notes
+    return place / written

@@ -2,7 +2,9 @@
 
 import importlib
 import logging
+import socket
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -16,6 +18,9 @@ from driftrl.studies.local import Machine
 
 _CONNECT_SECONDS, _POLL_SECONDS = 10, 0.05
 _MOST_IN_FLIGHT = 2000
+# Dask gives a task up after a few deaths of workers, whatever killed them. A job is to blame only
+# if that happens this often while no job finishes.
+_MOST_LOSSES = 3
 
 
 @contextmanager
@@ -41,21 +46,20 @@ def open_cluster(address: str, inputs: Inputs) -> Iterator["Cluster"]:
 class Cluster:
     def __init__(self, distributed: Any, client: Any, address: str, inputs: Inputs) -> None:
         self._distributed, self._client, self._address = distributed, client, address
-        # A task and not scattered data, so that the scheduler can make it again if a worker dies.
-        # Each worker gets one copy, and drops it with its processes when this client leaves.
-        self._machine = client.submit(_identity, Machine(inputs), pure=False)
+        self._inputs = inputs
+        self._machine = self._submit_machine()
 
     def run(
         self, jobs: Iterable[Job], idle: Callable[[], None]
     ) -> Generator[tuple[Job, Outcome], None, None]:
         waiting = iter(jobs)
         running: dict[Any, Job] = {}
+        losses: Counter[int] = Counter()
         while True:
             if self._client.status != "running":
                 raise self._lost()
             for job in islice(waiting, _MOST_IN_FLIGHT - len(running)):
-                key = f"driftrl-{uuid4().hex}"
-                running[self._client.submit(_Task(job), self._machine, key=key)] = job
+                running[self._submit(job)] = job
             if not running:
                 return
             finished = [future for future in running if future.done()]
@@ -63,15 +67,33 @@ class Cluster:
                 time.sleep(_POLL_SECONDS)
             for future in finished:
                 job = running.pop(future)
-                yield job, self._outcome_of(future, job)
+                if (outcome := self._outcome_of(future)) is not None:
+                    losses.clear()
+                    yield job, outcome
+                elif losses[id(job)] + 1 < _MOST_LOSSES:
+                    losses[id(job)] += 1
+                    running[self._submit(job)] = job
+                else:
+                    yield job, dict.fromkeys(job.specs, "every worker that tried it died")
                 idle()
             idle()
 
-    def _outcome_of(self, future: Any, job: Job) -> Outcome:
+    def _submit_machine(self) -> Any:
+        # A task and not scattered data, so that the scheduler can make it again if a worker dies.
+        # Each worker gets one copy, and drops it with its processes when this client leaves.
+        return self._client.submit(_identity, Machine(self._inputs), pure=False)
+
+    def _submit(self, job: Job) -> Any:
+        if self._machine.status == "error":
+            self._machine = self._submit_machine()
+        return self._client.submit(_Task(job), self._machine, key=f"driftrl-{uuid4().hex}")
+
+    def _outcome_of(self, future: Any) -> Outcome | None:
+        """None if it was lost with its workers."""
         try:
             return future.result()
         except self._distributed.KilledWorker:
-            return dict.fromkeys(job.specs, "every worker that tried it died")
+            return None
         except (self._distributed.client.FutureCancelledError, OSError):
             raise self._lost() from None
         except ImportError as error:
@@ -88,6 +110,8 @@ class _Task:
         self._job = job
 
     def __call__(self, machine: Machine) -> Outcome:
+        address = importlib.import_module("distributed").get_worker().address
+        machine.inputs.check_engine(f"the worker {address} on {socket.gethostname()}")
         return machine.run(self._job)
 
 

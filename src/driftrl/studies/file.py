@@ -77,6 +77,7 @@ class Study(NamedTuple):
     title: str
     folder: Path  # where relative paths and users' modules are looked for
     experiments: list[Experiment]
+    origin: str = ""  # its file or its given title. A later study from there is an edit of this one
 
 
 def read_study(path: str | os.PathLike[str]) -> Study:
@@ -94,7 +95,8 @@ def read_study(path: str | os.PathLike[str]) -> Study:
         ) from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    return study_of(content, path.stem, path.absolute().parent, str(path))
+    study = study_of(content, path.stem, path.absolute().parent, str(path))
+    return study._replace(origin=os.path.realpath(path))
 
 
 def study_of(content: Mapping[str, Any], name: str, folder: Path, where: str) -> Study:

@@ -2,18 +2,18 @@
 
 import hashlib
 import json
+import os
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ENTRIES, check_limit
-from driftrl.core.source import source_digest
 from driftrl.envs.environment import Environment
-from driftrl.envs.registry import family_of, is_model_file
+from driftrl.envs.registry import FAMILIES, FromFile, family_of, is_model_file
+from driftrl.studies.engine import engine_digest, library_versions
 from driftrl.studies.modules import Module
 
 
@@ -25,10 +25,12 @@ def file_digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-@cache
-def engine_digest() -> str:
-    """The package's source, and the libraries whose versions can change a result."""
-    return digest_of(source_digest(), *map(version, ("numpy", "numba", "scipy")))
+def digest_on_disk(file: str | os.PathLike[str]) -> str | None:
+    """None unless it is a file that can be read."""
+    if os.path.isfile(file):
+        with suppress(OSError), open(file, "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    return None
 
 
 class EnvSource(NamedTuple):
@@ -36,7 +38,7 @@ class EnvSource(NamedTuple):
 
     name: str
     values: dict[str, str]
-    file: Path | None
+    file: str | None  # with forward slashes: a worker cannot load another system's Path
     content: bytes
 
     @staticmethod
@@ -47,27 +49,32 @@ class EnvSource(NamedTuple):
         file = folder / Path(stated).expanduser()
         try:
             check_limit(f"the size of {file} in bytes", file.stat().st_size, 8 * MAX_ENTRIES)
-            return EnvSource(name, values, file, file.read_bytes())
+            return EnvSource(name, values, file.as_posix(), file.read_bytes())
         except OSError as error:
             raise InputError(f"cannot read {file}: {error.strerror}") from None
+
+    @property
+    def module(self) -> str:
+        """The one that defines its family."""
+        return FAMILIES.get(self.name.lower(), FromFile).__module__
 
     def key(self) -> str:
         """A file counts by its content and its suffixes, not by where it is."""
         if self.file is None:
             return digest_of(self.name.lower(), self.values)
-        stand_in = file_digest(self.content) + "".join(self.file.suffixes)
+        stand_in = file_digest(self.content) + "".join(Path(self.file).suffixes)
         return digest_of(*self._with_file(stand_in))
 
     def build(self) -> Environment:
         if self.file is None:
             return family_of(self.name, self.values).build(self.name)
         with TemporaryDirectory() as folder:
-            copy = Path(folder, self.file.name)
+            copy = Path(folder, Path(self.file).name)
             copy.write_bytes(self.content)
             try:
                 return family_of(*self._with_file(str(copy))).build(self.name)
             except InputError as error:
-                raise InputError(str(error).replace(str(copy), str(self.file))) from None
+                raise InputError(str(error).replace(str(copy), self.file)) from None
 
     def _with_file(self, file: str) -> tuple[str, dict[str, str]]:
         if "trace" in self.values:
@@ -77,13 +84,16 @@ class EnvSource(NamedTuple):
 
 @dataclass
 class Inputs:
-    engine: str = field(default_factory=engine_digest)
     envs: dict[str, EnvSource] = field(default_factory=dict)
     modules: dict[str, Module] = field(default_factory=dict)
+    chosen: list[str] = field(default_factory=list)
+    engine: str = ""
+    versions: dict[str, str] = field(default_factory=library_versions)
 
-    def check_engine(self) -> None:
+    def check_engine(self, worker: str) -> None:
         """Runs are keyed by the engine that planned them, so no other may make them."""
-        if self.engine != engine_digest():
-            raise InputError(
-                "a worker has another driftrl, NumPy, Numba or SciPy than the study started with"
-            )
+        for name, theirs in library_versions().items():
+            if theirs != (ours := self.versions[name]):
+                raise InputError(f"{worker} has {name} {theirs}, but the study started with {ours}")
+        if self.engine != engine_digest(self.chosen):
+            raise InputError(f"{worker} has another driftrl than the study started with")

@@ -4,6 +4,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +25,13 @@ class Job(NamedTuple):
     seed: int
     specs: dict[str, str]  # by run key
     has_users_code: bool
+
+
+@dataclass(frozen=True, eq=False)
+class RunOnFiles(Run):
+    """A run of a user's agent, with the digest of each file that it may rest on."""
+
+    files: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 # By run key: the run, or the text of its error.

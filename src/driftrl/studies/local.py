@@ -18,8 +18,9 @@ from typing import IO, Any
 from driftrl.core.errors import InputError
 from driftrl.evaluation.threads import in_threads
 from driftrl.studies.inputs import Inputs
-from driftrl.studies.jobs import Job, Outcome, Workshop, describe
+from driftrl.studies.jobs import Job, Outcome, RunOnFiles, Workshop, describe
 from driftrl.studies.modules import importing
+from driftrl.studies.reads import watch_reads
 
 _GRACE_SECONDS = 2
 
@@ -51,16 +52,15 @@ class Machine:
     """Runs jobs from any thread. Its processes end when it is closed or dropped."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self._inputs, self._workshop = inputs, Workshop(inputs)
+        self.inputs, self._workshop = inputs, Workshop(inputs)
         self._children: list[_Child] = []
         self._free: SimpleQueue[_Child] = SimpleQueue()
         self.close = weakref.finalize(self, _close_all, self._children)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Machine, (self._inputs,)
+        return Machine, (self.inputs,)
 
     def run(self, job: Job, tick: Callable[[int], None] = lambda _: None) -> Outcome:
-        self._inputs.check_engine()
         if not job.has_users_code:
             return self._workshop.run(job, tick)
         try:
@@ -70,7 +70,7 @@ class Machine:
         try:
             if not self.close.alive:
                 raise EOFError
-            outcome = child.run(job, self._inputs)
+            outcome = child.run(job, self.inputs)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             return dict.fromkeys(job.specs, f"its process ended with status {child.close()}")
         self._free.put(child)
@@ -83,7 +83,7 @@ def _close_all(children: list["_Child"]) -> None:
 
 
 class _Child:
-    """Not multiprocessing, which reruns an unguarded script and outlives a killed parent."""
+    """Not loky or multiprocessing, whose workers go on running when their parent is killed."""
 
     def __init__(self) -> None:
         # Ctrl-C reaches the whole group, and the parent decides what it means.
@@ -122,6 +122,9 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # What a user's agent prints must not get into the replies.
     os.dup2(2, 1)
+    # On Windows, loading SciPy queries standard input, and deadlocks if a thread is reading it.
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     messages: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
@@ -134,14 +137,18 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     inputs = messages.get()
     workshop = Workshop(inputs)
+    files = watch_reads(module.file for module in inputs.modules.values())
     with importing(inputs.modules):
         while True:
             job = messages.get()
             try:
-                inputs.check_engine()
+                inputs.check_engine("the process for your agent")
                 outcome = workshop.run(job)
             except InputError as error:
                 outcome = dict.fromkeys(job.specs, describe(error))
+            for key, run in outcome.items():
+                if not isinstance(run, str):
+                    outcome[key] = RunOnFiles(**vars(run), files=dict(files))
             sys.stdout.flush()
             _send(outcome, replies)
 

@@ -29,6 +29,7 @@ class Comparison(BaseModel):
     path_key: str
     varies_with_seed: bool
     contenders: list[Contender]
+    spec: str = ""
 
 
 class Section(BaseModel):
@@ -46,4 +47,6 @@ class Manifest(BaseModel):
     title: str
     sections: list[Section]
     inputs: dict[str, str]  # each file that the results rest on, and its digest
-    engine: str = ""  # the digest of the driftrl that planned it
+    engine: str = ""  # the digest of the code that decides its runs
+    chosen: list[str] = []  # the agents and environments that this digest covers, by dotted name
+    origin: str = ""  # as in `Study`

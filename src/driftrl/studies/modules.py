@@ -6,17 +6,21 @@ the files meanwhile and whatever was imported under the same name before.
 
 import ast
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
-from importlib.util import find_spec, resolve_name, spec_from_file_location
+from importlib.metadata import packages_distributions, version
+from importlib.util import find_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from driftrl.core.source import imports_in
+
 
 class Module(NamedTuple):
-    file: str
+    file: str  # with forward slashes, which a worker on any system understands
     source: bytes
 
 
@@ -36,10 +40,24 @@ def read_modules(name: str, folder: Path, known: Mapping[str, Module]) -> dict[s
         for depth in range(1, len(words) + 1):
             dotted, file = ".".join(words[:depth]), _file_of(words[:depth], homes)
             if file and dotted not in found:
-                found[dotted] = known.get(dotted) or Module(str(file), file.read_bytes())
+                found[dotted] = known.get(dotted) or Module(file.as_posix(), file.read_bytes())
                 package = dotted if file.name == "__init__.py" else dotted.rpartition(".")[0]
                 waiting += _imports_in(found[dotted].source, package)
     return found
+
+
+def libraries_of(modules: Mapping[str, Module]) -> set[str]:
+    """The top-level packages that these modules import, other than Python's and each other."""
+    imported = {name for module in modules.values() for name in _imports_in(module.source, "")}
+    own, packages = ({name.partition(".")[0] for name in each} for each in (modules, imported))
+    return packages - own - sys.stdlib_module_names
+
+
+def versions_of(libraries: Iterable[str]) -> dict[str, str]:
+    return {name: version(name) for each in libraries for name in _distributions().get(each, ())}
+
+
+_distributions = cache(packages_distributions)
 
 
 @contextmanager
@@ -102,15 +120,8 @@ def _is_installed(root: Path) -> bool:
     return root.name in ("site-packages", "dist-packages")
 
 
-def _imports_in(source: bytes, package: str) -> Iterator[str]:
+def _imports_in(source: bytes, package: str) -> Iterable[str]:
     try:
-        tree = ast.parse(source)
+        return [meant for _, meant in imports_in(ast.parse(source), package)]
     except (SyntaxError, ValueError):
-        return  # Importing it will say what is wrong.
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            with suppress(ImportError):
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (f"{base}.{alias.name}" for alias in node.names)
+        return ()  # Importing it will say what is wrong.

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from driftrl.core.settings import format_spec, parse_spec
 from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
 from driftrl.evaluation.trial import check_oracle_size
+from driftrl.studies.engine import EVERY_MODULE, engine_digest
 from driftrl.studies.file import AgentEntry, EnvEntry, Experiment, Options, Study, points_of
 from driftrl.studies.inputs import EnvSource, Inputs, digest_of, file_digest
 from driftrl.studies.manifest import Comparison, Contender, Manifest, Section
-from driftrl.studies.modules import Module, importing, read_modules
+from driftrl.studies.modules import Module, importing, libraries_of, read_modules, versions_of
 
 # Tuning ranks by reward, so it needs no oracle.
 TUNING = Options(oracle=False)
@@ -63,13 +65,18 @@ class Plan:
         self._files: dict[str, str] = {}
         self._envs: dict[str, Environment] = {}
         self._agents: dict[str, tuple[Recipe, str]] = {}
+        self._chosen: set[str] = set()
         sections = [self._section(experiment) for experiment in study.experiments]
+        self.inputs.chosen = sorted(self._chosen)
+        self.inputs.engine = engine_digest(self._chosen)
         self.manifest = Manifest(
             name=study.name,
             title=study.title,
             sections=sections,
             inputs=self._files,
             engine=self.inputs.engine,
+            chosen=self.inputs.chosen,
+            origin=study.origin,
         )
 
     def _section(self, experiment: Experiment) -> Section:
@@ -93,12 +100,13 @@ class Plan:
     def _comparison(
         self, experiment: Experiment, entry: EnvEntry, point: dict[str, Any], horizon: int | None
     ) -> Comparison:
-        source = EnvSource.read(*parse_spec(_spec(entry.name, point)), self._study.folder)
+        env_spec = _spec(entry.name, point)
+        source = EnvSource.read(*parse_spec(env_spec), self._study.folder)
         env_key = source.key()
         if env_key not in self._envs:
             self.inputs.envs[env_key], self._envs[env_key] = source, source.build()
         if source.file:
-            self._files[str(source.file.absolute())] = file_digest(source.content)
+            self._files[str(Path(source.file).absolute())] = file_digest(source.content)
         env = self._envs[env_key]
         informant = env.informant(horizon, 0)
         if experiment.options.oracle:
@@ -108,7 +116,7 @@ class Plan:
                 raise InputError(str(error).replace("--no-oracle", "oracle = false")) from None
         if experiment.options.trajectories:
             check_limit("the length of a stored trajectory", informant.path.horizon, MAX_KEPT_STEPS)
-        world = self.inputs.engine, env_key, informant.path.horizon
+        world = self._engine([source.module]), env_key, informant.path.horizon
         path_key, tuning_key = (
             digest_of(*world, each.model_dump()) for each in (experiment.options, TUNING)
         )
@@ -133,6 +141,7 @@ class Plan:
             path_key=path_key,
             varies_with_seed=env.varies_with_seed,
             contenders=contenders,
+            spec=env_spec,
         )
 
     def _contender(
@@ -174,8 +183,18 @@ class Plan:
             sources = {name: file_digest(module.source) for name, module in modules.items()}
             self.inputs.modules |= modules
             self._files |= {modules[name].file: digest for name, digest in sources.items()}
-            self._agents[spec] = recipe, digest_of(*parse_spec(spec), sources)
+            libraries, kind = libraries_of(modules), type(recipe)
+            may_use_any = any(name.partition(".")[0] == "driftrl" for name in (*named, *libraries))
+            engine = self._engine(
+                EVERY_MODULE if may_use_any else [f"{kind.__module__}.{kind.__name__}"]
+            )
+            code = kind.__name__, engine, sources, versions_of(libraries - {"driftrl"})
+            self._agents[spec] = recipe, digest_of(*parse_spec(spec), *code)
         return self._agents[spec][1]
+
+    def _engine(self, chosen: list[str]) -> str:
+        self._chosen.update(chosen)
+        return engine_digest(chosen)
 
 
 def _spec(base: str, point: Mapping[str, Any]) -> str:

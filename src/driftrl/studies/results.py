@@ -4,13 +4,15 @@ import html
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.evaluation.results import Results, frame_of
 from driftrl.evaluation.run import Run
-from driftrl.studies.inputs import engine_digest, file_digest
+from driftrl.studies.engine import engine_digest
+from driftrl.studies.inputs import digest_on_disk
 from driftrl.studies.manifest import Comparison, Manifest, Section
 from driftrl.studies.store import Store, open_store
 
@@ -46,6 +48,7 @@ class StudyResults:
     missing: int  # reported runs that have not succeeded
     computed: int  # runs made by the call that returned this, tuning included
     notes: list[str]
+    folder: Path
 
     def __getitem__(self, which: str | tuple[str, int]) -> Results:
         label, horizon = (which, None) if isinstance(which, str) else which
@@ -147,9 +150,28 @@ def read_results(store: Store, manifest: Manifest, computed: int = 0) -> StudyRe
             missing += len(section.seeds) * len(comparison.contenders) - len(runs)
             if runs:
                 compared.append(Compared(section, comparison, Results(runs, notes)))
-    return StudyResults(
-        manifest, compared, failures, missing, computed, _caveats(store, manifest, missing)
-    )
+    caveats = _caveats(store, manifest, missing)
+    folder = store.folder.absolute()
+    return StudyResults(manifest, compared, failures, missing, computed, caveats, folder)
+
+
+def outdated_reads(store: Store, manifest: Manifest) -> dict[str, str]:
+    """By key, a file that one of the study's agents read and that has changed since."""
+    keys = {
+        key
+        for section in manifest.sections
+        for comparison in section.comparisons
+        for contender in comparison.contenders
+        for key in (*contender.keys.values(), *contender.tuning_keys.values())
+    }
+    has_changed = cache(_has_changed)
+    reads = store.reads()
+    return {key: file for key, file, digest in reads if key in keys and has_changed(file, digest)}
+
+
+def _has_changed(file: str, digest: str) -> bool:
+    # A store may well be read on a machine that never had its inputs.
+    return digest_on_disk(file) not in (None, digest)
 
 
 def _name_of(section: Section, manifest: Manifest) -> str:
@@ -160,12 +182,12 @@ def _name_of(section: Section, manifest: Manifest) -> str:
 
 def _caveats(store: Store, manifest: Manifest, missing: int) -> list[str]:
     notes = [f"Runs that have failed or are still to do: {missing:,}."] * (missing > 0)
-    if manifest.engine != engine_digest():
+    if manifest.engine != engine_digest(manifest.chosen):
         notes.append("These results come from another version of driftrl, NumPy, Numba or SciPy.")
-    for name, digest in manifest.inputs.items():
-        # A store may well be read on a machine that never had its inputs.
-        if os.path.isfile(name) and file_digest(Path(name).read_bytes()) != digest:
-            notes.append(f"{Path(name).name} has changed since these results; run the study again.")
+    changed = [file for file, digest in manifest.inputs.items() if _has_changed(file, digest)]
+    for file in dict.fromkeys([*changed, *outdated_reads(store, manifest).values()]):
+        notes.append(f"{Path(file).name} has changed since these results; run the study again.")
     if others := [name for name in store.study_names() if name != manifest.name]:
-        notes.append(f"The folder also holds the studies {', '.join(map(repr, others))}.")
+        listed = ", ".join(map(repr, others))
+        notes.append(f"This is {manifest.name!r}. The folder also holds the studies {listed}.")
     return notes

@@ -18,8 +18,9 @@ from driftrl.studies.inputs import Inputs
 from driftrl.studies.jobs import Job
 from driftrl.studies.local import run_locally
 from driftrl.studies.manifest import Comparison, Manifest
+from driftrl.studies.naming import name_for
 from driftrl.studies.plan import MAX_KEPT_STEPS, TUNING, Plan, users_modules
-from driftrl.studies.results import StudyResults, read_results
+from driftrl.studies.results import StudyResults, outdated_reads, read_results
 from driftrl.studies.store import Store, open_store
 
 # More agents share a path's cost; fewer are lost to a power cut.
@@ -42,13 +43,16 @@ def run_study(
     if workers is not None and scheduler is not None:
         raise InputError("give workers or a scheduler, not both")
     if isinstance(study, Mapping):
-        study = study_of(study, str(study.get("title") or "study"), Path.cwd(), "the study")
+        title = str(study.get("title") or "")
+        study = study_of(study, title or "study", Path.cwd(), "the study")._replace(origin=title)
     plan = Plan(study if isinstance(study, Study) else read_study(study))
     manifest, threads = plan.manifest, checked_workers(workers)
     with (
         nullcontext() if scheduler is None else open_cluster(scheduler, plan.inputs) as cluster,
         open_store(out, create=True) as store,
     ):
+        manifest.name = name_for(manifest, store)
+        store.discard(outdated_reads(store, manifest).keys())
         # Finished tuning stays in force, even if this command is stopped at once.
         _choose(manifest, store, needs_every_point=True)
         store.set_manifest(manifest)

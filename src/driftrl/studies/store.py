@@ -1,7 +1,10 @@
-"""The result store: one SQLite file, to which runs are only ever added.
+"""The result store: one SQLite file.
 
-A run's key covers all that decides its result, so a stored run is never out of date, only unused.
-A change of schema must raise `VERSION` and migrate older stores on opening.
+A run's key covers all that is known to decide its result before it starts, so a stored run is
+never out of date, only unused. The exception is a file that a user's agent reads as it runs.
+
+A change of schema is a new entry in `_UPGRADES`. Reading must also work without it, because a store
+is upgraded only when it is written to.
 """
 
 import errno
@@ -9,9 +12,10 @@ import io
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +24,10 @@ from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.envs.variation import Variation
 from driftrl.evaluation.run import Run, Yardsticks
-from driftrl.studies.jobs import Job, Outcome
+from driftrl.studies.jobs import Job, Outcome, RunOnFiles
 from driftrl.studies.manifest import Manifest
 
 STORE_FILE, _LOCK_FILE = "results.sqlite", ".driftrl.lock"
-VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"drft")
 _BUSY_SECONDS = 60
 _SCHEMA = f"""
@@ -40,9 +43,17 @@ CREATE TABLE runs (
 );
 CREATE TABLE outputs (name TEXT PRIMARY KEY);
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {VERSION};
+PRAGMA user_version = 1;
 COMMIT;
 """
+# The statements that lead from each version to the next.
+_UPGRADES = [
+    (
+        "ALTER TABLE outputs ADD COLUMN digest TEXT",
+        "CREATE TABLE reads (key TEXT, file TEXT, digest TEXT, PRIMARY KEY (key, file, digest))",
+    ),
+]
+VERSION = 1 + len(_UPGRADES)
 
 
 class Store:
@@ -85,11 +96,29 @@ class Store:
                 self._database.executemany(
                     f"REPLACE INTO runs VALUES ({', '.join('?' * 10)})", rows
                 )
+                reads = (
+                    (key, *read)
+                    for key, run in outcome.items()
+                    if isinstance(run, RunOnFiles)
+                    for read in run.files.items()
+                )
+                self._database.executemany("REPLACE INTO reads VALUES (?, ?, ?)", reads)
                 runs = [run for run in outcome.values() if isinstance(run, Run)]
                 # Tuning seeds are negative, and their paths are never shown.
                 if runs and job.seed >= 0:
                     row = job.path_key, job.seed, *_path_row(runs[0].yardsticks)
                     self._database.execute(f"REPLACE INTO paths VALUES ({', '.join('?' * 9)})", row)
+
+    def reads(self) -> list[tuple[str, str, str]]:
+        """(key, file, digest), for each file that a user's agent read."""
+        query = "SELECT key, file, digest FROM reads"
+        return self._database.execute(query).fetchall() if _version(self._database) > 1 else []
+
+    def discard(self, keys: Iterable[str]) -> None:
+        with self._database:
+            for key in keys:
+                for table in ("runs", "reads"):
+                    self._database.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
 
     def rewards(self, key: str) -> dict[int, float]:
         """By seed, for the runs that succeeded."""
@@ -151,20 +180,15 @@ class Store:
             raise InputError(f"{self.folder} no longer holds this run")
         return np.load(io.BytesIO(found[0]), allow_pickle=False)
 
-    def outputs(self) -> set[str]:
-        """The files that driftrl wrote, as paths below the folder."""
-        return {name for (name,) in self._database.execute("SELECT name FROM outputs")}
+    def outputs(self) -> dict[str, str | None]:
+        """The digest of each file that driftrl wrote. A folder has none, nor did version 1."""
+        digest = "digest" if _version(self._database) > 1 else "NULL"
+        return dict(self._database.execute(f"SELECT name, {digest} FROM outputs"))
 
-    def claim(self, name: str) -> Path:
-        """Where to write an output: at `name`, or at a numbered one if that is someone else's."""
-        ours, wanted = self.outputs(), Path(name)
-        number, chosen = 1, name
-        while chosen not in ours and os.path.lexists(self.folder / chosen):
-            number += 1
-            chosen = wanted.with_stem(f"{wanted.stem}-{number}").as_posix()
+    def record_output(self, name: str, digest: str | None) -> None:
+        _upgrade(self._database)
         with self._database:
-            self._database.execute("REPLACE INTO outputs VALUES (?)", (chosen,))
-        return self.folder / chosen
+            self._database.execute("REPLACE INTO outputs VALUES (?, ?)", (name, digest))
 
     def release(self, name: str) -> None:
         """A file that appears under this name later is someone else's."""
@@ -175,6 +199,11 @@ class Store:
 @contextmanager
 def open_store(folder: str | os.PathLike[str], *, create: bool = False) -> Iterator[Store]:
     """With `create`, no other command may add runs until the block ends."""
+    if not isinstance(folder, str | os.PathLike):
+        raise InputError(
+            f"expected the folder of a study, not a {type(folder).__name__}. "
+            "driftrl.run_study(study, folder) stores results in one"
+        )
     folder = Path(folder)
     file = folder / STORE_FILE
     if not create and not file.is_file():
@@ -185,6 +214,8 @@ def open_store(folder: str | os.PathLike[str], *, create: bool = False) -> Itera
             closing(sqlite3.connect(file, _BUSY_SECONDS)) as database,
         ):
             _check_format(database, file, create)
+            if create:
+                _upgrade(database)
             yield Store(folder, database)
     except sqlite3.OperationalError as error:
         raise OSError(errno.EIO, f"{file}: {error}. The runs stored so far are safe") from None
@@ -232,6 +263,20 @@ def _check_format(database: sqlite3.Connection, file: Path, create: bool) -> Non
             f"{file} has format version {version}, from a newer driftrl; this one reads up to "
             f"version {VERSION}. Upgrade driftrl"
         )
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _upgrade(database: sqlite3.Connection) -> None:
+    if _version(database) < VERSION:
+        with database:
+            # Asked again under the lock, since another command may have just done this.
+            database.execute("BEGIN IMMEDIATE")
+            for statement in chain.from_iterable(_UPGRADES[_version(database) - 1 :]):
+                database.execute(statement)
+            database.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _run_row(run: Run | str) -> tuple[object, ...]:

@@ -19,7 +19,8 @@ def paper_study(name: str, *, seeds: int | None = None, horizon: int | None = No
     if horizon is not None:
         longest = whole_number("horizon", horizon, 1, MAX_HORIZON)
         experiments = [_with_longest(each, longest) for each in experiments]
-    return study._replace(experiments=experiments)
+    # With no origin, a quick trial cannot take the place of the full study.
+    return study._replace(experiments=experiments, origin="")
 
 
 def _with_longest(experiment: Experiment, longest: int) -> Experiment:

@@ -1,0 +1,44 @@
+"""The code that decides a run: what a job imports, and the one agent and environment it names."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+
+from driftrl.agents.recipes import custom, pairing
+from driftrl.agents.recipes import registry as agent_registry
+from driftrl.core.source import SOURCES, source_digest
+from driftrl.envs import registry as env_registry
+
+_JOBS = "driftrl.studies.jobs"
+# Imports that only offer a choice. What is chosen counts on its own, and a job holds its options.
+_CHOICES = {
+    agent_registry.__name__: {custom.__name__, pairing.__name__},
+    env_registry.__name__: {family.__module__ for family in env_registry.FAMILIES.values()},
+    _JOBS: {"driftrl.studies.file"},
+    "driftrl.studies.inputs": {__name__},
+}
+# For a user's agent that imports driftrl, and so may call on any agent or environment.
+EVERY_MODULE = sorted(
+    name
+    for name in SOURCES
+    if not name.startswith(
+        ("driftrl.cli", "driftrl.report", "driftrl.studies", "driftrl.public", "driftrl.__main__")
+    )
+)
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Of the libraries that can change a result."""
+    return {name: version(name) for name in ("NumPy", "Numba", "SciPy")}
+
+
+def engine_digest(chosen: Iterable[str]) -> str:
+    """`chosen` has the dotted names of the agents' recipes and of the environments' modules."""
+    return _digest(frozenset(chosen))
+
+
+@cache
+def _digest(chosen: frozenset[str]) -> str:
+    source = source_digest({_JOBS, *chosen}, lambda by, module: module not in _CHOICES.get(by, ()))
+    return " ".join([source, *library_versions().values()])
