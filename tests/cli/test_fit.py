@@ -16,8 +16,34 @@ def test_what_was_inferred_is_said(driftrl):
     for words in ("2 states (up, down)", "--actions", "from -3 to 5", "--reward-range"):
         assert words in out
     assert "gain: 1 a step" in driftrl("inspect a.npz").out
-    assert "Replaced" in driftrl("fit log.csv --resume a.npz --out a.npz").out
-    assert json.loads(driftrl("inspect a.npz --json").out)["steps"] == 80
+
+
+def test_a_trained_agent_is_continued_or_replaced_only_on_request(driftrl):
+    def steps():
+        return json.loads(driftrl("inspect a --json").out)["steps"]
+
+    driftrl("fit log.csv --out a")
+    driftrl("fit log.csv --out b --seed 1")
+    assert "already learned" in driftrl("fit log.csv --resume a --out a").err
+    Path("log.csv").write_text(LOG + "up,run,4,up\n")
+    for options in ("", "--resume b"):
+        refusal = driftrl(f"fit log.csv --out a {options}").err
+        assert "--resume" in refusal
+        assert "--overwrite" in refusal
+    assert steps() == 40
+    assert "learned 1 rows" in driftrl("fit log.csv --resume a --out a").out
+    assert steps() == 41
+    Path("log.csv").write_text(LOG)
+    assert "Replaced" in driftrl("fit log.csv --out a --overwrite").out
+    assert steps() == 40
+
+
+def test_the_time_and_the_series_can_be_named(driftrl):
+    rows = [f"{device},{ms},0,0,1,0" for ms in (0, 5, 10, 30) for device in "ab"]
+    Path("log.csv").write_text("\n".join(["device,at,state,action,reward,next_state", *rows]))
+    assert "--series" in driftrl("fit log.csv --out a").err
+    driftrl("fit log.csv --out a --series b --time at --time-format ms")
+    assert json.loads(driftrl("inspect a --json").out)["steps"] == 7
 
 
 def test_what_is_stated_is_kept(driftrl):
@@ -32,6 +58,7 @@ def test_what_is_stated_is_kept(driftrl):
     ("options", "message"),
     [
         ("--out ./log.csv", "the log itself"),
+        ("--out log.csv --overwrite", "the log itself"),
         ("--out link", "the log itself"),
         ("--out notes.txt", "not an agent file"),
         ("--out a --states 5", "name them all"),

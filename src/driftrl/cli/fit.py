@@ -16,7 +16,7 @@ Labels = Annotated[
 
 
 def fit(
-    log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV or Parquet file.")],
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV, Parquet or Excel file.")],
     out: Annotated[Path, typer.Option(metavar="AGENT_FILE", help="Where to save the agent.")],
     agent: Annotated[
         str | None,
@@ -32,39 +32,71 @@ def fit(
     resume: Annotated[
         Path | None, typer.Option(metavar="AGENT_FILE", help="Continue this saved agent.")
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace whatever --out already holds.")
+    ] = False,
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of times, or none.")
+    ] = None,
+    time_format: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help="Such as day-first, ms or '%d.%m.%Y %H:%M'."),
+    ] = None,
+    series: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN=LABEL", help="One of several devices in the log, or all."),
+    ] = None,
+    terminal_reward: Annotated[
+        float, typer.Option(metavar="R", help="Added to the reward where an episode terminates.")
+    ] = 0.0,
 ) -> None:
     """Warm-start an agent from a log.
 
-    The columns are state, action, reward, next_state and, optionally, step.
+    The columns are state, action, reward and next_state. A step or a time, and terminated and
+    truncated, are optional.
     """
     from driftrl.live.agent import load_agent
-    from driftrl.live.fitting import learn, prepare
+    from driftrl.live.fitting import teach
 
     if resume and any(each is not None for each in (agent, states, actions, reward_range, seed)):
-        raise InputError("a resumed agent keeps its settings: give --resume only LOG and --out")
-    _check_destination(out, log)
+        raise InputError(
+            "a resumed agent keeps its settings: with --resume, leave out --agent, --states, "
+            "--actions, --reward-range and --seed"
+        )
+    _check_destination(out, log, resume, overwrite)
     settings = {"reward_range": reward_range, "seed": seed}
     settings |= _stated("state", states) | _stated("action", actions)
-    rows, made, notes = prepare(
-        log, load_agent(resume) if resume else agent or "adaptive", settings
-    )
-    learn(made, rows)
+    reading = {"time": time, "time_format": time_format, "series": series}
+    pupil = load_agent(resume) if resume else agent or "adaptive"
+    notes: list[str] = []
+    made, rows = teach(log, pupil, settings, reading, terminal_reward, notes.append)
     verb = "Replaced" if out.exists() else "Wrote"
     out.parent.mkdir(parents=True, exist_ok=True)
-    made.save(out)
+    made.save(out, overwrite=overwrite)
     sizes = f"{made.n_states:,} states, {made.n_actions:,} actions"
-    print_lines([f"{made.name} learned {len(rows.state):,} rows: {sizes}.", *notes])
+    print_lines([f"{made.name} learned {rows:,} rows: {sizes}.", *notes])
     print_lines([f"{verb} {out}; `driftrl inspect` shows what it knows."])
 
 
-def _check_destination(out: Path, log: Path) -> None:
+def _check_destination(out: Path, log: Path, resume: Path | None, overwrite: bool) -> None:
+    """Refuse before the work what `save` would refuse after it."""
+    from driftrl.live.ownership import is_vacant
     from driftrl.live.saving import stored_checksum
 
     check_writable(out.parent, [out.name])
     if out.exists() and log.exists() and out.samefile(log):
         raise InputError(f"--out {out} is the log itself; choose another name")
-    if out.exists() and out.stat().st_size and not stored_checksum(out):
-        raise InputError(f"{out} exists and is not an agent file; remove it or change --out")
+    if overwrite or is_vacant(out):
+        return
+    if (found := stored_checksum(out)) is None:
+        raise InputError(
+            f"{out} exists and is not an agent file; change --out, or replace it with --overwrite"
+        )
+    if resume is None or stored_checksum(resume) != found:
+        raise InputError(
+            f"{out} holds a trained agent. Continue it with --resume {out}, replace it with "
+            "--overwrite, or change --out"
+        )
 
 
 def _stated(kind: str, text: str | None) -> dict[str, Any]:

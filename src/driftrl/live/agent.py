@@ -19,6 +19,7 @@ from driftrl.core.limits import MAX_HORIZON, whole_number
 from driftrl.live.forking import give_lock
 from driftrl.live.insight import Insight, in_user_units
 from driftrl.live.ownership import Ownership
+from driftrl.live.receipts import Receipt
 from driftrl.live.saving import read_agent_file, stored_checksum, write_agent_file
 from driftrl.mdp.solver import Solution
 from driftrl.systems.labels import Labels
@@ -43,7 +44,7 @@ class Agent:
     steps: int = 0  # the number of the next step: `observe` adds one, `advance` many
     _last_state: int = 0
     _origin: int = 0  # the step at which the learner's own clock reads 0
-    _logs: tuple[dict[str, Any], ...] = ()  # a receipt for each log that it has learned
+    _logs: tuple[Receipt, ...] = ()  # a receipt for each log that it has learned
     _lock: threading.RLock = field(init=False)
     _solved: tuple[int, Solution] | None = field(default=None, init=False)
 
@@ -192,8 +193,8 @@ class Agent:
             Labels("action", n_actions, state["action_names"]),
             *(state[key] for key in ("allowed", "reward_range", "told", "learner")),
             *(state[key] for key in ("steps", "last_state", "origin")),
-            state.get("logs", ()),
         )
+        self._logs = state.get("logs", ())
         self._files = state.get("files", self._files)
 
     def __copy__(self) -> "Agent":

@@ -1,85 +1,115 @@
 """Warm-starting an agent from a log. Every row is checked before any is learned."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftrl.agents.contract.arguments import with_slack
-from driftrl.core.arrays import Bools, Ints, records
+from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError
-from driftrl.core.limits import MAX_HORIZON, MAX_STATES, whole_number
+from driftrl.core.limits import MAX_STATES, whole_number
 from driftrl.io.log import Log, read_log
 from driftrl.io.table import Source
 from driftrl.live.agent import Agent
+from driftrl.live.endings import join_episodes
 from driftrl.live.factory import check_stated_names, make_agent
+from driftrl.live.lesson import lesson_for
+from driftrl.live.timeline import timeline_of
+from driftrl.mdp.checks import numbers
 
 _MOST_NAMES_LISTED = 12
 
 
-def fit(log: Source, agent: str | Agent = "adaptive", **settings: Any) -> Agent:
-    """An agent that has observed every row of `log`: a CSV or Parquet file, or a DataFrame.
+class Fitted(NamedTuple):
+    agent: Agent
+    rows: int
+
+
+def fit(
+    log: Source,
+    agent: str | Agent = "adaptive",
+    *,
+    time: str | int | None = None,
+    time_format: str | None = None,
+    series: str | None = None,
+    terminal_reward: float = 0.0,
+    **settings: Any,
+) -> Agent:
+    """An agent that has observed each row of `log` once. The log is a file or a DataFrame.
 
     Parameters
     ----------
     agent
         A name, or an `Agent` to continue in place.
+    time, time_format
+        The column of times, or "none", and its format. By default both are found.
+    series
+        Which rows to learn where several devices share the log, such as "device=north", or "all".
+    terminal_reward
+        Added to the reward of each row that terminates an episode.
     settings
         As for `make_agent`: `n_states`, `n_actions`, `reward_range`, `state_names` and so on.
         Sizes and a range that are not stated are inferred from the log, with a warning.
     """
-    rows, made, notes = prepare(log, agent, settings)
-    # Before learning, so that a warning raised as an error changes nothing.
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
-    learn(made, rows)
-    return made
+    reading = {"time": time, "time_format": time_format, "series": series}
+    return teach(log, agent, settings, reading, terminal_reward, _warn).agent
 
 
-def prepare(
-    source: Source, agent: str | Agent, settings: dict[str, Any]
-) -> tuple[Log, Agent, list[str]]:
-    """The checked log, the agent that is to learn it, and a line for each assumption made."""
-    notes: list[str] = []
+def teach(
+    source: Source,
+    agent: str | Agent,
+    settings: dict[str, Any],
+    reading: dict[str, Any],
+    terminal_reward: float,
+    remark: Callable[[str], None],
+) -> Fitted:
+    """As `fit`. Each assumption made goes to `remark`, before anything is learned."""
+    bonus = numbers("terminal_reward", terminal_reward)
+    if bonus.ndim or not np.isfinite(bonus):
+        raise InputError(f"terminal_reward must be a finite number, not {terminal_reward!r}")
     settings = {key: value for key, value in settings.items() if value is not None}
     if not isinstance(agent, Agent) and "env" in settings:
         agent, settings = make_agent(agent, **settings), {}
-    if isinstance(agent, Agent):
-        if settings:
-            raise InputError(f"an existing agent keeps its settings: remove {', '.join(settings)}")
-        log = read_log(source, agent.states.names, agent.actions.names)
-    else:
+    if not isinstance(agent, Agent):
         names = [check_stated_names(k, settings.get(f"{k}_names")) for k in ("state", "action")]
-        log = read_log(source, *names)
+    elif settings:
+        raise InputError(f"an existing agent keeps its settings: remove {', '.join(settings)}")
+    else:
+        names = [agent.states.names, agent.actions.names]
+    logged = read_log(source, *names, **reading)
+    timeline = timeline_of(logged)
+    next_state, terminated, notes = join_episodes(logged, timeline)
+    log = replace(logged, reward=logged.reward + bonus * terminated)
+    if not bonus:
+        notes += _remarks_on_idle_termination(log, terminated)
+    if not isinstance(agent, Agent):
         agent = make_agent(agent, **settings | _inferred(log, settings, notes))
     _check_rows(log, agent)
-    return log, agent, notes + _remarks_on_order(log)
+    with agent._lock:
+        lesson = lesson_for(agent, logged, timeline, log.reward, next_state)
+        for note in notes + lesson.notes:
+            remark(note)
+        agent._replay(lesson.experience, lesson.origin)
+        agent._logs = lesson.receipts
+    return Fitted(agent, len(lesson.experience))
 
 
-def learn(agent: Agent, log: Log) -> None:
-    """Replay a log that `prepare` has checked against this agent."""
-    order, whole = _order(log), np.int64
-    experience = records(
-        len(order), state=whole, action=whole, reward=np.float64, next_state=whole, gap=whole
-    )
-    for name in ("state", "action", "next_state"):
-        experience[name] = getattr(log, name)[order]
-    experience["reward"] = log.reward[order].clip(*agent.reward_range)
-    origin = 0
-    if log.step is not None:
-        origin = _origin(log.step, agent)
-        experience["gap"] = np.diff(log.step[order], prepend=agent.steps + origin - 1) - 1
-    agent._replay(experience, origin)
+def _warn(note: str) -> None:
+    warnings.warn(note, stacklevel=4)
 
 
-def _order(log: Log) -> Ints:
-    return np.arange(len(log.state)) if log.step is None else np.argsort(log.step)
-
-
-def _origin(steps: Ints, agent: Agent) -> int:
-    """A new agent does not age through the time before its log, but it keeps the phase."""
-    first = int(steps.min())
-    return 0 if agent.steps else first - first % int(agent.told.get("period") or 1)
+def _remarks_on_idle_termination(log: Log, terminated: Bools) -> list[str]:
+    endings, others = log.reward[terminated], log.reward[~terminated]
+    if not (len(endings) and len(others) and endings.min() == endings.max() == others.max()):
+        return []
+    return [
+        f"Ending an episode pays {others.max():g}, as the best ordinary step does, so it cannot "
+        "affect the gain. Set --terminal-reward or terminal_reward= above 0 to make ending worth "
+        "while, or below 0 to make it worth avoiding"
+    ]
 
 
 def _inferred(log: Log, stated: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -136,9 +166,6 @@ def _only_logged_actions(log: Log, settings: dict[str, Any], notes: list[str]) -
 
 
 def _check_rows(log: Log, agent: Agent) -> None:
-    def refuse(wrong: Any, column: str, complaint: str) -> None:
-        log.table.refuse(wrong, log.columns[column], complaint)
-
     for column, labels, names in (
         ("state", agent.states, log.state_names),
         ("next_state", agent.states, log.state_names),
@@ -147,38 +174,8 @@ def _check_rows(log: Log, agent: Agent) -> None:
         known = f"the agent's {labels.kind}s run from 0 to {labels.count - 1}"
         if names != labels.names:
             raise InputError(f"{log.table.path} has words in column {column!r}, but {known}")
-        refuse(getattr(log, column) >= labels.count, column, f"does not exist: {known}")
-    refuse(~agent.allowed[log.state, log.action], "action", "is forbidden in that row's state")
+        log.refuse(getattr(log, column) >= labels.count, column, f"does not exist: {known}")
+    log.refuse(~agent.allowed[log.state, log.action], "action", "is forbidden in that row's state")
     least, most = with_slack(agent.reward_range)
     outside = (log.reward < least) | (log.reward > most)
-    refuse(outside, "reward", f"is outside the reward range {agent.reward_range}")
-    if log.step is not None:
-        refuse(
-            log.step < agent.steps,
-            "step",
-            f"is in the agent's past: its next step is {agent.steps:,}. Remove the rows that it "
-            "has seen or, if the count began again, the column",
-        )
-        start = agent.steps + _origin(log.step, agent)
-        complaint = f"is over {MAX_HORIZON:,} steps after the start; count decisions, not time"
-        refuse(log.step - start > MAX_HORIZON, "step", complaint)
-
-
-def _remarks_on_order(log: Log) -> list[str]:
-    order, notes = _order(log), []
-    if (np.diff(order) < 0).any():
-        notes.append("Put the rows in order of step")
-    strides = np.diff(order if log.step is None else log.step[order])
-    if len(strides) and strides.min() > 1:
-        notes.append(
-            "No two steps are consecutive, so most of the time counts as unobserved. "
-            "If step is a time, divide it by the time between decisions"
-        )
-    jumps = (log.next_state[order[:-1]] != log.state[order[1:]]) & (strides == 1)
-    if jumps.any():
-        notes.append(
-            f"{jumps.sum():,} row(s) do not start in the state where the one before ended, first "
-            f"{log.table.place(int(order[1:][jumps.argmax()]))}. Rows were taken as consecutive "
-            "steps, oldest first; a step column can show order and gaps"
-        )
-    return notes
+    log.refuse(outside, "reward", f"is outside the reward range {agent.reward_range}")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from driftrl.core.text import table_lines
 from driftrl.systems.labels import Labels
 
 if TYPE_CHECKING:
@@ -77,9 +78,7 @@ def _row(insight: "Insight", state: int, action: int) -> dict[str, str]:
 
 
 def _aligned(rows: list[dict[str, str]]) -> list[str]:
-    cells = [list(rows[0]), *(list(row.values()) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return table_lines([list(rows[0]), *(list(row.values()) for row in rows)], is_prose=True)
 
 
 def _name(labels: Labels, number: int) -> str:

@@ -36,7 +36,7 @@ def write_agent_file(
 def stored_checksum(path: str | os.PathLike[str]) -> str | None:
     """None if this is no agent file. The learner's arrays are not read."""
     try:
-        with NpzFile(os.fspath(path)) as archive:
+        with open(path, "rb") as file, NpzFile(file) as archive:
             return str(archive["checksum"]) if str(archive["format"]) == FORMAT else None
     except (BadZipFile, KeyError, OSError, ValueError):
         return None
