@@ -14,7 +14,16 @@ MEASURES = {
     "peer": HERE / "peer" / "compare.py",
     **{
         name: HERE / "measures" / f"{name}.py"
-        for name in ("simulation", "commands", "memory", "sweep", "solver", "study", "live")
+        for name in (
+            "simulation",
+            "commands",
+            "memory",
+            "sweep",
+            "solver",
+            "study",
+            "live",
+            "reading",
+        )
     },
 }
 

@@ -25,14 +25,16 @@ class Verdicts:
         print(f"{what}: {figure:.3g} ({target}){'' if is_met else '  MISSED'}", flush=True)
 
 
-def best_seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The least wall time, after one call that compiles."""
+def best_seconds(
+    work: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The least time, by default on the wall, after one call that compiles."""
     work()
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         work()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return min(times)
 
 

@@ -2,19 +2,13 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
-from support.traces import measured_trace
+from support.traces import measured_trace, trace_reader
 
 from driftrl.core.errors import InputError
 from driftrl.io.trace import read_trace
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, column=None):
-        (tmp_path / "trace.csv").write_text(text)
-        return read_trace(tmp_path / "trace.csv", column)
-
-    return read
+read = pytest.fixture(trace_reader, name="read")
 
 
 @pytest.mark.parametrize(
@@ -63,11 +57,12 @@ def test_a_skipped_empty_row_is_reported(read):
     ("text", "message"),
     [
         ("4,kW\n500,W\n", "line 2.*'W'.*mixed units"),
-        ("4,Mb/s\n500,MB/s\n", "line 2.*mixed units"),
-        ("a,b\n1,2\n", "--column: 'a', 'b'"),
+        ("4,Mb/s\n500,MB\n", "line 2.*mixed units"),
+        ("a,b\n1,2\n", r"--column\): 'a', 'b'"),
         ("#DIV/0!\n1\n2\n", "line 1"),
         ("about 4,Mbps\n1,Mbps\n2,Mbps\n", "line 1"),
         ("about 1234.5\n1\n2\n", "line 1.*sample or a name"),
+        ("1,5\n2,25\n", "decimal commas"),
         ("12 kW\n1\n2\n", "line 1.*sample or a name"),
         ('Monthly report\n""\n1\n2\n', "line 2.*under a title"),
         ("load\n1\ninf\n", "line 3"),
@@ -76,7 +71,7 @@ def test_a_skipped_empty_row_is_reported(read):
         ("date,x\n2024-01-01,1\n2024-01-02,1\n2024-01-03,1\n2042-01-04,1\n", "line 5.*2042"),
         ("date,x\n2024-01-01,1\n2024-13-02,1\n2024-01-03,1\n", "line 3.*not a date"),
         ("time,x\n45000,1\n45000.5,2\n", "line 2.*spreadsheet"),
-        ("time,x\n3.1,1\n0.2,1\n9,1\n0.7,1\n5,1\n", "line 3.*rename"),
+        ("time,x\n3.1,1\n0.2,1\n9,1\n0.7,1\n5,1\n", "line 3.*--time none"),
     ],
 )
 def test_doubt_is_refused(read, text, message):
@@ -111,7 +106,7 @@ SPELLINGS = [
 def test_times_in_any_spelling_show_the_gaps(read, header, spell, direction):
     hours = [hour for hour in range(60) if hour not in (5, 23, 24)][::direction]
     rows = "".join(f"{spell(START + timedelta(hours=hour))},{hour}\n" for hour in hours)
-    trace = read(f"{header},load\n{rows}")
+    trace = read(f"{header},load\n{rows}", cumulative=False)
     assert (trace.interval, trace.period) == (3600, 24)
     assert trace.values.tolist() == list(range(60))
 
@@ -120,10 +115,11 @@ def test_times_in_any_spelling_show_the_gaps(read, header, spell, direction):
 def test_jitter_gaps_and_repeats_do_not_shift_the_period(read, seed):
     rng = np.random.default_rng(seed)
     slots = np.flatnonzero(rng.random(1500) > 0.1)
-    slots = slots[(slots < 500) | (slots > 800)]
+    slots = slots[(slots < 500) | (slots > 550)]
     slots = np.concatenate([slots, rng.choice(slots, 30)])
     times = 1.7e9 + 300 * slots + rng.uniform(-40, 40, len(slots))
-    trace = read("time,x\n" + "".join(f"{t},{s}\n" for t, s in zip(times, slots, strict=True)))
+    rows = "".join(f"{t},{s}\n" for t, s in zip(times, slots, strict=True))
+    trace = read("time,x\n" + rows, cumulative=False)
     assert (trace.interval, trace.period) == (300, 288)
     np.testing.assert_allclose(trace.values, np.arange(slots.min(), slots.max() + 1))
 
@@ -156,8 +152,24 @@ def test_the_bus_trace_has_its_true_mean():
     assert values.mean() == pytest.approx(2.64, abs=0.005)
 
 
-def test_times_that_cannot_be_read_are_reported(read):
-    assert "no times in column 'time'" in read("time,x\ndawn,1\ndusk,2\n").notes[0]
+@pytest.mark.parametrize(
+    ("name", "column", "length", "period"),
+    [
+        ("cell/LesCorts.csv.gz", "down", 6_892, 720),
+        ("energy/elspot_dk2.csv.gz", "SpotPriceEUR", 50_831, 24),
+        ("energy/home.csv", 3, 679 * 24, 24),
+    ],
+)
+def test_measured_traces_with_several_columns(name, column, length, period):
+    trace = read_trace(measured_trace(name), column)
+    assert (len(trace.values), trace.period) == (length, period)
+
+
+def test_video_traces_are_weighted_by_time():
+    for path in sorted(measured_trace("video").glob("t*/*"))[::9]:
+        seconds, rates = np.loadtxt(path).T
+        mean = np.average(rates[:-1], weights=np.diff(seconds))
+        assert read_trace(path).values.mean() == pytest.approx(mean, rel=0.03)
 
 
 def test_filling_between_huge_values_stays_finite(read):

@@ -1,8 +1,11 @@
 """Measured traces are other people's data, kept beside the checkout and not in it."""
 
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
+
+from driftrl.io.trace import read_trace
 
 TRACES = Path(__file__).parents[3] / "shared" / "traces"
 
@@ -12,3 +15,19 @@ def measured_trace(name):
     if not path.exists():
         pytest.skip(f"the measured trace {name} is not in {TRACES}")
     return path
+
+
+def trace_reader(tmp_path):
+    """The body of a fixture that reads a trace from text."""
+
+    def read(text, column=None, **options):
+        (tmp_path / "trace.csv").write_text(text, encoding="utf-8")
+        return read_trace(tmp_path / "trace.csv", column, **options)
+
+    return read
+
+
+def hourly(values, name="load"):
+    start = datetime(2023, 5, 1)
+    rows = (f"{start + timedelta(hours=hour)},{value}\n" for hour, value in enumerate(values))
+    return f"time,{name}\n" + "".join(rows)

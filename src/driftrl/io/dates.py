@@ -18,7 +18,7 @@ from driftrl.io.spelling import DATE, option
 from driftrl.io.table import Table, Texts
 
 CLOCK = re.compile(r"(\d+)[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s?(?:([AaPp])\.?[Mm]\.?)?")
-STAMP = re.compile(rf"(?:[A-Za-z]+,? )?({DATE})[ ,T_]*(.*)")
+STAMP = re.compile(rf"(?:[A-Za-z]+,? )?({DATE})[ ,T_:]*(.*)")
 # A span, such as 00:00 - 01:00, counts from its start.
 SPAN_END = re.compile(r"\s+(?:[-–]|to)\s+\d.*|/\d{4}-.*|(?<=^\d\d:\d\d)[-–]\d\d:\d\d$")
 OR_IGNORE = f"or give {option('time', 'none')} to take the rows as they come"

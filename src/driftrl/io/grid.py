@@ -55,10 +55,12 @@ def per_day(interval: float) -> int | None:
 
 def paces(steps: Floats) -> list[float]:
     """The steps, shortest first, that are kept up for stretches. Gaps seldom come in a row."""
-    usual = np.median(steps)
+    starts = np.flatnonzero(np.append(True, steps[1:] != steps[:-1]))
+    lengths, steps = np.diff(starts, append=len(steps)), steps[starts]
+    usual = np.quantile(steps, 0.5, method="inverted_cdf", weights=lengths)
     size = np.round(np.maximum(steps / usual, 1)) / np.round(np.maximum(usual / steps, 1))
     starts = np.flatnonzero(np.diff(size, prepend=0))
-    lengths = np.diff(starts, append=len(size))
+    lengths = np.add.reduceat(lengths, starts)
     kept_up = []
     for each in np.unique(size[starts][lengths >= 3]):
         runs = lengths[size[starts] == each]

@@ -9,11 +9,13 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from driftrl.io.spelling import DATE, MISSING, UNIT, plain_name
 
 HEAD_LINES = 200
+_MOST_TITLE_ROWS = 50
 _NUMBER = r"[-+−(]?[.,]?\d[\d.,．\s']*([eE][-+]?\d+)?[-)%]?"
 # Damaged numbers count too, so that a bad first row is refused and not taken for the header.
 _VALUE = re.compile(rf"{_NUMBER}|({DATE}|\d\d?:\d\d).*|-?(?i:inf|infinity)|#[A-Z/0]+[!?]")
@@ -49,7 +51,7 @@ def find_sheet_layout(cells: list[list[str]], expected: Collection[str]) -> Layo
 
 
 def _layout_of(separator: str, rows: list[_Row], expected: Collection[str]) -> Layout:
-    units = next((row for row in rows[1:] if _holds_units(row, rows)), None)
+    units = next((row for row in rows[1:_MOST_TITLE_ROWS] if _holds_units(row, rows)), None)
     rows = [row for row in rows if row is not units]
     width = _usual_width(rows)
     names = set(map(plain_name, expected))
@@ -80,7 +82,7 @@ def _holds_units(row: _Row, rows: list[_Row]) -> bool:
         return False
     above, below = rows[index - 1].cells, rows[index + 1].cells
     return len(above) == len(row.cells) == len(below) and any(
-        name and UNIT.fullmatch(cell.strip("[]()")) and _is_value(value)
+        name and (UNIT.fullmatch(cell) or cell[:1] + cell[-1:] in ("[]", "()")) and _is_value(value)
         for name, cell, value in zip(above, row.cells, below, strict=True)
     )
 
@@ -131,6 +133,7 @@ def _usual_width(rows: list[_Row]) -> int:
     return widths.most_common(1)[0][0] if widths else 1
 
 
+@lru_cache(maxsize=4096)
 def _is_value(cell: str) -> bool:
     return bool(cell) and (cell.lower() in MISSING or _VALUE.fullmatch(cell) is not None)
 

@@ -3,6 +3,7 @@
 No library sees a user's path, so a path is never a pattern or a URL.
 """
 
+import codecs
 import csv
 import gzip
 import io
@@ -12,6 +13,7 @@ import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,8 +26,9 @@ from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ENTRIES, check_limit
 from driftrl.io.layout import HEAD_LINES, Layout, find_layout, find_sheet_layout
 
-MAX_CHARACTERS = 1_000_000_000
+MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 10_000
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[-+][\d:]+)?)?")
 _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
 
@@ -46,8 +49,8 @@ def load_file(path: Path, expected: Collection[str]) -> Loaded:
         if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
             return _load_workbook(path, expected)
         opener = gzip.open if suffix == ".gz" else open
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            return _load_text(file.read(MAX_CHARACTERS + 1), expected)
+        with opener(path, "rb") as file:
+            return _load_text(file.read(MAX_BYTES + 1), expected)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeDecodeError:
@@ -124,27 +127,28 @@ def _load_workbook(path: Path, expected: Collection[str]) -> Loaded:
     return _typed(body.set_axis(range(layout.width), axis=1), layout, body.index.to_numpy() + 1)
 
 
-def _load_text(text: str, expected: Collection[str]) -> Loaded:
-    check_limit("its length in characters", len(text), MAX_CHARACTERS, "save it as Parquet")
-    if "\0" in text:
+def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
+    check_limit("its size in bytes", len(data), MAX_BYTES, "save it as Parquet")
+    if b"\0" in data:
         raise InputError("it is not UTF-8 text, for it holds zero bytes; save it as 'CSV UTF-8'")
-    layout = find_layout(text.split("\n", HEAD_LINES)[:HEAD_LINES], expected)
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    file = io.BytesIO(data.removeprefix(codecs.BOM_UTF8))
+    head = list(islice(file, HEAD_LINES))
+    layout = find_layout([line.decode().rstrip("\n") for line in head], expected)
     check_limit("the number of columns", layout.width, MAX_COLUMNS)
-    skipped = layout.lines_before_data
-    body = "".join(text.split("\n", skipped)[skipped:]).rstrip("\n") + "\n"
+    start = sum(map(len, head[: layout.lines_before_data]))
     if layout.separator == " ":
-        body = "\n".join(" ".join(line.split()) for line in body.split("\n"))
-    data = body.encode()
-    if _is_tidy(data, layout):
-        lines = np.arange(data.count(b"\n")) + skipped + 1
-    else:
-        data, lines = _tidy(body, layout)
-    if not len(lines):
-        return _typed(pd.DataFrame(), layout, lines)
+        file.seek(start)
+        file, start = io.BytesIO(b"\n".join(b" ".join(line.split()) for line in file)), 0
+    # pandas reads such dates many times faster than it makes strings of them.
+    last = next(csv.reader([head[-1].decode()] if head else [""], delimiter=layout.separator))
+    dates = [at for at, cell in enumerate(last[: layout.width]) if _ISO_DATE.fullmatch(cell)]
 
     def parse(**options: Any) -> pd.DataFrame:
+        file.seek(start)
         return pd.read_csv(
-            io.BytesIO(data),
+            file,
             sep=layout.separator,
             names=range(layout.width),
             skipinitialspace=layout.separator != " ",
@@ -155,7 +159,17 @@ def _load_text(text: str, expected: Collection[str]) -> Loaded:
             **options,
         )
 
-    frame = parse()
+    try:
+        frame = parse(parse_dates=dates, date_format="ISO8601")
+        is_tidy = _is_tidy(frame, file.getvalue(), start, layout)
+    except pd.errors.ParserError:
+        is_tidy = False
+    if is_tidy:
+        lines = np.arange(len(frame)) + (layout.lines_before_data + 1)
+    else:
+        tidied, lines = _tidy(file.getvalue()[start:].decode(), layout)
+        file, start = io.BytesIO(tidied), 0
+        frame = parse(parse_dates=dates, date_format="ISO8601")
 
     @cache
     def spelt(column: int) -> "pd.Series[Any]":
@@ -166,17 +180,20 @@ def _load_text(text: str, expected: Collection[str]) -> Loaded:
     return Loaded(frame, layout, lines, spelt)
 
 
-def _is_tidy(data: bytes, layout: Layout) -> bool:
-    """Whether every line is one full row. pandas would pad a short row without a word."""
-    separator = layout.separator.encode()
-    if re.search(rb'\n[ \t"%b]*\n' % re.escape(separator), b"\n" + data):
+def _is_tidy(frame: pd.DataFrame, data: bytes, start: int, layout: Layout) -> bool:
+    """Whether every line became one full row. pandas pads a short row without a word."""
+    n_lines = len(frame)
+    if data.find(b'"', start) >= 0:
+        n_lines = data.count(b"\n", start) + (not data.endswith(b"\n"))
+    # pandas makes an index of the spare cells of a long first row.
+    if not frame.index.identical(pd.RangeIndex(len(frame))) or n_lines != len(frame):
         return False
-    codes = np.frombuffer(data, np.uint8)
-    ends, separators, quotes = (np.flatnonzero(codes == ord(c)) for c in (b"\n", separator, b'"'))
-    if (np.searchsorted(quotes, ends) % 2).any():
-        return False
-    separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
-    return bool((np.diff(np.searchsorted(separators, ends), prepend=0) == layout.width - 1).all())
+    is_open = frame[layout.width - 1].isna().to_numpy()
+    if not is_open.any():
+        return True
+    n_separators = data.count(layout.separator.encode(), start)
+    is_empty = frame[is_open].isna().all(axis=1)
+    return n_separators == n_lines * (layout.width - 1) and not is_empty.any()
 
 
 def _tidy(body: str, layout: Layout) -> tuple[bytes, Ints]:

@@ -35,36 +35,43 @@ def resample(
         if not is_even:
             notes.append(f"put uneven times on a {interval:g} s grid")
     else:
-        position = np.round((seconds - seconds[0] // interval * interval) / interval, 6)
+        position = _positions(seconds, seconds[0] // interval * interval, interval)
     position, values = _measured(*merge_repeats(position, values), is_total)
     if len(position) == 1:
         return values, interval
     steps = np.diff(position)
     if is_total:
         values = np.diff(values) / steps
-    steps = _cut_long_gaps(steps, interval, is_held, bool(held), notes)
-    position = np.round(position[0] + np.concatenate([[0], np.cumsum(steps)]), 6)
+    if steps.max() > LONG_GAP_STEPS:
+        position[1:] -= np.cumsum(_long_gaps(steps, interval, is_held, bool(held), notes))
+    elif (steps == 1).all() and position[0] % 1 == 0:
+        return values, interval
     if is_held and not is_total:
-        position = np.append(position, position[-1] + min(steps[-1], np.median(steps)))
+        position = np.append(position, round(position[-1] + min(steps[-1], np.median(steps)), 8))
     advice = f"give a longer {option('interval')}"
     check_limit("the number of samples", int(position[-1]), MAX_SAMPLES, advice)
     if is_held:
         return _weighted_by_time(position, values), interval
     slots = np.floor(position).astype(np.int64)
-    if not is_chosen and 2 * len(np.unique(slots)) <= slots[-1] - slots[0]:
+    if not is_chosen and 2 * (np.count_nonzero(np.diff(slots)) + 1) <= slots[-1] - slots[0]:
         raise _undecided(f"over half of its {interval:g} s grid would be filled in")
     return _filled(slots - slots[0], values, per_day(interval), notes), interval
 
 
 def merge_repeats(times: Floats, values: Floats) -> tuple[Floats, Floats]:
     """The distinct times in order, and the mean of the values present at each."""
-    if (np.diff(times) > 0).all():
+    if (times[:-1] < times[1:]).all():
         return times, values
     distinct, group = np.unique(times, return_inverse=True)
     present = ~np.isnan(values)
     counts = np.bincount(group[present], minlength=len(distinct))
     means = np.bincount(group[present], values[present] / counts[group[present]], len(distinct))
     return distinct, np.where(counts > 0, means, np.nan)
+
+
+def _positions(seconds: Floats, start: float, interval: float) -> Floats:
+    """Rounded, so that a time on a slot's edge does not fall just short of it."""
+    return np.round(np.round(seconds - start, 6) / interval, 9)
 
 
 def _undecided(reason: str) -> InputError:
@@ -76,7 +83,6 @@ def _undecided(reason: str) -> InputError:
 
 def _own_grid(seconds: Floats, is_held: bool, is_chosen: bool) -> tuple[float, Floats, bool]:
     """The interval that the times suggest, their positions, and whether they are even."""
-    interval, position = fit_grid(seconds)
     steps = np.diff(seconds)
     kept_up = paces(steps)
     if len(kept_up) > 1:
@@ -85,16 +91,24 @@ def _own_grid(seconds: Floats, is_held: bool, is_chosen: bool) -> tuple[float, F
         finest = np.round((seconds - seconds[0]) / kept_up[0], 3)
         if not (finest % 1).any():
             return kept_up[0], finest, True
+    shortest = round(float(steps.min()), 6)
+    if shortest and 2 * np.count_nonzero(steps == shortest) > len(steps):
+        position = (seconds - seconds[0]) / shortest
+        if (position == np.rint(position)).all():
+            return shortest, position, True
+    interval, position = fit_grid(seconds)
     # Moving a sample to its slot forgets how long it lasted, so held ones must be nearer.
     if (np.abs(position - np.round(position)) < (0.075 if is_held else 0.25)).mean() > 0.95:
         return interval, np.round(position), True
     interval = round_interval(float(np.median(steps)))
-    return interval, np.round((seconds - seconds[0]) / interval, 6), False
+    return interval, _positions(seconds, seconds[0], interval), False
 
 
 def _measured(position: Floats, values: Floats, is_total: bool) -> tuple[Floats, Floats]:
     """Without missing values, but for a few at either end, which take the nearest value."""
     present = ~np.isnan(values)
+    if present.all() and len(values) > 1:
+        return position, values
     known, values = np.flatnonzero(present), values.copy()
     for end, nearest in ((0, known[0]), (len(values) - 1, known[-1])):
         if abs(position[end] - position[nearest]) <= LONG_GAP_STEPS and not is_total:
@@ -104,10 +118,10 @@ def _measured(position: Floats, values: Floats, is_total: bool) -> tuple[Floats,
     return position[present], values[present]
 
 
-def _cut_long_gaps(
+def _long_gaps(
     steps: Floats, interval: float, is_held: bool, is_said_held: bool, notes: list[str]
 ) -> Floats:
-    """Whole days are cut from a trace that covers a day, so that the time of day is kept."""
+    """What to cut from each step: whole days if the trace covers one, to keep the time of day."""
     beside = np.maximum(np.append(steps[1:], 0), np.append(0, steps[:-1]))
     is_gap = steps > LONG_GAP_STEPS * np.maximum(beside, max(1, np.median(steps)))
     measured, lasts = steps[~is_gap].sum() + 1, steps * interval
@@ -121,7 +135,7 @@ def _cut_long_gaps(
         notes.append(
             f"cut out {np.count_nonzero(cut):,} long gap(s), {cut.sum():,.0f} samples in all"
         )
-    return np.asarray(steps - cut)
+    return cut
 
 
 def _weighted_by_time(edges: Floats, values: Floats) -> Floats:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.core.errors import InputError, unknown_name
-from driftrl.io.cells import holds_numbers, is_numeric
+from driftrl.io.cells import is_numeric
 from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
 
@@ -37,27 +37,33 @@ def pick_series(table: Table, series: str) -> Table:
 
 def refuse_several_series(table: Table, candidates: list[int], seconds: Floats | None) -> None:
     """Refuse if the labels in one of the `candidates` split the rows into series."""
-    moments = None if seconds is None else np.unique(seconds, return_inverse=True)[1]
+    moments = None
+    if candidates and seconds is not None and not (seconds[:-1] < seconds[1:]).all():
+        moments = np.unique(seconds, return_inverse=True)[1]
     suspects = []
     for column in candidates:
+        if table.dtype(column).kind == "f" and (table.sample().cells(column) % 1).any():
+            continue
         cells = table.text(column) if table.dtype(column) == "object" else table.cells(column)
         codes, labels = pd.factorize(cells)
-        is_fraction = holds_numbers(table, column) and (np.asarray(labels, float) % 1).any()
-        if is_fraction or not 2 <= len(labels) <= (len(table) + 1) // 2:
+        if not 2 <= len(labels) <= (len(table) + 1) // 2:
             continue
         is_named = _SOURCE_NAME.fullmatch(plain_name(table.name(column))) is not None
         is_word = not is_numeric(table, column)
         if is_named or _takes_turns(codes, labels, is_word) or _overlap(codes, moments):
             suspects.append((not is_named, not is_word, len(labels), column))
-    if suspects:
-        column = min(suspects)[-1]
-        names = list(dict.fromkeys(table.text(column)))
+    for *_, column in sorted(suspects):
+        # Labels that differ only in the spaces around them are one.
+        if len(names := list(filter(None, dict.fromkeys(table.text(column))))) < 2:
+            continue
         listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
         example = option("series", f"{table.name(column) or column + 1}={names[0]}")
         raise InputError(
             f"{table.path} holds {len(names):,} series, told apart by column "
             f"{table.label(column)}: {listed}. Pick one with {example}, or give series='all' if "
             "they are one"
+            + f". If it counts the periods of a day, give {option('time', 'DATE+PERIOD')}"
+            * (seconds is not None and is_numeric(table, column))
         )
 
 

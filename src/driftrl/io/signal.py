@@ -134,7 +134,7 @@ def _in_order(
         _, first, group = np.unique(seconds, return_index=True, return_inverse=True)
         differs = np.abs(values - values[first][group]) > 0
         table.refuse(
-            differs & (4 * differs.sum() > len(table) and not may_merge),
+            differs & (4 * repeats > len(table) and not may_merge),
             times.columns[0],
             "is also the time of an earlier row, as for many rows. If another column holds the "
             f"time of day, give {option('time', 'DATE+HOUR')}. To average them, give "

@@ -42,35 +42,33 @@ class Table:
             self._loaded = load_frame(source)
         self.layout = self._loaded.layout
         self.width, self.header = self.layout.width, self.layout.header
-        self._rows = np.arange(len(self._loaded.frame))
+        self._rows: slice | Ints = slice(None)
+        self.lines = self._loaded.lines
+        """The number by which a person would find each row."""
         self._texts: dict[int, Texts] = {}
         if not len(self):
             raise InputError(f"{self.path} has no rows of data")
 
     def __len__(self) -> int:
-        return len(self._rows)
-
-    @property
-    def lines(self) -> Ints:
-        """The number by which a person would find each row."""
-        return self._loaded.lines[self._rows]
+        return len(self.lines)
 
     def take(self, rows: Ints | Bools) -> Self:
         """Some of the rows. Messages still give their places in the file."""
         part = copy.copy(self)
-        part._rows, part._texts = self._rows[rows], {}
+        part.lines, part._texts = self.lines[rows], {}
+        part._rows = np.searchsorted(self._loaded.lines, part.lines)
         return part
 
     def dtype(self, column: int) -> Any:
         return self._loaded.frame[column].dtype
 
     def cells(self, column: int) -> "Series[Any]":
-        return self._loaded.frame[column].take(self._rows).reset_index(drop=True)
+        return self._loaded.frame[column].iloc[self._rows].reset_index(drop=True)
 
     def text(self, column: int) -> Texts:
         """The cells as they are spelt, trimmed, with '' for an empty one."""
         if column not in self._texts:
-            cells = self._loaded.spelt(column).take(self._rows)
+            cells = self._loaded.spelt(column).iloc[self._rows]
             self._texts[column] = np.array(
                 [
                     unicodedata.normalize("NFC", str(cell).strip())
@@ -88,7 +86,11 @@ class Table:
 
     def row(self, row: int) -> list[str]:
         """A row's values as text, though not always as they were spelt."""
-        cells = self._loaded.frame.iloc[[self._rows[row]]].astype(object).to_numpy(na_value="")
+        cells = (
+            self._loaded.frame.iloc[self.take(np.array([row]))._rows]
+            .astype(object)
+            .to_numpy(na_value="")
+        )
         return [str(cell).strip() for cell in cells[0]]
 
     def name(self, column: int) -> str:

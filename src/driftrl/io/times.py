@@ -68,15 +68,17 @@ def read_times(
 
 
 def is_ordered(values: Floats) -> bool:
-    steps = np.diff(values)
-    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+    earlier, later = values[:-1], values[1:]
+    return bool((earlier <= later).all() != (earlier >= later).all())
 
 
 def _kind(table: Table, column: int) -> str:
     """One of date, clock, number and other."""
     dtype = table.dtype(column)
-    if dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype):
+    if dtype.kind == "M":
         return "date"
+    if isinstance(dtype, pd.PeriodDtype):
+        return "date" if table.cells(column).is_unique else "other"
     if dtype.kind == "m":
         return "clock" if _TIME_NAME.fullmatch(plain_name(table.name(column))) else "other"
     if holds_numbers(table, column) or is_numeric(table, column):
@@ -101,8 +103,11 @@ def _find(table: Table, candidates: list[int]) -> list[int]:
     of_day = named(".*", "clock") or (hours and hours + named("min|minute"))
     calendar = named("year") + named("month") + named("day")
     dates = [each for each in candidates if kinds[each] == "date"]
-    # A date that never changes, such as that of the export, gives way to one that does.
-    dates.sort(key=lambda each: table.sample().cells(each).nunique() == 1)
+    # The finest dates win. One that never changes, such as that of the export, orders nothing.
+    sample = table.sample()
+    distinct = {each: sample.cells(each).nunique() for each in dates}
+    dates = [each for each in dates if distinct[each] > 1 or of_day or len(table) == 1]
+    dates.sort(key=lambda each: -round(distinct[each] / len(sample), 1))
     base = dates[:1] or (calendar if len(calendar) == 3 else [])
     counted = (each for each in candidates if kinds[each] == "number" and each not in of_day)
     base = base or [each for each in counted if _counts_time(table, each)][:1]
@@ -178,10 +183,11 @@ def _read_column(
         cells = cells.dt.to_timestamp()
     if cells.dtype.kind == "m":
         return cells.dt.total_seconds().to_numpy(), utc
-    if cells.dtype.kind == "M":
+    is_pattern = "%" in (time_format or "")
+    if cells.dtype.kind == "M" and not (is_pattern and table.layout.separator):
         local = seconds_of(cells)
         return local, (local - seconds_of(cells.dt.tz_convert("UTC")) if cells.dt.tz else utc)
-    if "%" in (time_format or "") or not is_numeric(table, column):
+    if is_pattern or not is_numeric(table, column):
         return read_dates(table, column, time_format)
     values = read_numbers(table, column)
     if time_format not in (*_SECONDS_IN, "excel"):
@@ -269,6 +275,8 @@ def _past_midnights(table: Table, column: int, of_day: Floats) -> Floats:
 
 
 def _refuse_twelve_hours(table: Table, column: int, local: Floats) -> None:
+    if is_ordered(local):
+        return
     hour = local % DAY // HOUR
     if hour.min() == 1 and hour.max() == 12:
         jumps = np.diff(local, prepend=local[0])
