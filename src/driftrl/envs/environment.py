@@ -17,6 +17,7 @@ from driftrl.envs.scheduled import Listed, ScheduledPath
 from driftrl.envs.variation import Variation
 from driftrl.mdp.checks import check_reward_range, indices
 from driftrl.mdp.model import MDP
+from driftrl.systems.system import System
 
 DEFAULT_HORIZON = 100_000
 Noise = Literal["none", "bernoulli"]
@@ -51,6 +52,7 @@ class Environment:
     action_names: tuple[str, ...] | None = None
     notes: tuple[str, ...] = ()
     rule: Callable[[Mapping[str, Any]], Ints] | None = None
+    system: System | None = None
 
     def __init__(
         self,
@@ -130,7 +132,7 @@ class Environment:
 
     def informant(self, horizon: int | None, seed: int) -> Informant:
         path = self.make_path(self.checked_horizon(horizon), seed)
-        return Informant(self.name, path, self.period, self.rule)
+        return Informant(self.name, path, self.period, self.rule, self.system)
 
     def __repr__(self) -> str:
         return f"Environment({self.name!r}, {self.n_states} states, {self.n_actions} actions)"

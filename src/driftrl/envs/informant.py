@@ -5,6 +5,7 @@ from typing import Any
 
 from driftrl.core.errors import InputError
 from driftrl.envs.path import Path
+from driftrl.systems.system import System
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Informant:
     path: Path
     period: int | None
     rule: Any
+    system: System | None
 
     def tell(self, name: str, *details: Any) -> Any:
         path = self.path
@@ -36,6 +38,13 @@ class Informant:
                 return self.period
             case "average_model":
                 return path.average_model()
+            case "system":
+                if self.system is None:
+                    raise InputError(
+                        f"{self.name} is not a System: forecast runs on applied environments, "
+                        "and on those from env_from_system"
+                    )
+                return self.system
             case "rule":
                 if self.rule is None:
                     raise InputError(f"{self.name} has no rule: only applied environments do")

@@ -5,9 +5,12 @@ from typing import Any
 
 from driftrl.core.errors import InputError
 from driftrl.core.settings import format_spec, look_up, parse_spec
+from driftrl.envs.applied.autoscale import Autoscale
+from driftrl.envs.applied.battery import Battery
 from driftrl.envs.applied.bitrate import Bitrate
 from driftrl.envs.applied.cell_sleep import CellSleep
 from driftrl.envs.applied.inventory import Inventory
+from driftrl.envs.applied.lost_sales import LostSales
 from driftrl.envs.breakers.distant import HiddenPrize, LongHaul, MovingGoal
 from driftrl.envs.breakers.pace import Jolts, Storm
 from driftrl.envs.breakers.switches import Faint, Flicker, Patchy, Rewiring, Sleeper
@@ -30,6 +33,9 @@ FAMILIES: dict[str, type[Family]] = {
     "cell-sleep": CellSleep,
     "bitrate": Bitrate,
     "inventory": Inventory,
+    "lost-sales": LostSales,
+    "battery": Battery,
+    "autoscale": Autoscale,
     "sleeper": Sleeper,
     "rewiring": Rewiring,
     "faint": Faint,

@@ -22,8 +22,8 @@ class Sampler(NamedTuple):
     def new(env: Environment, seed: int) -> "Sampler":
         return Sampler(stream_key(seed, Stream.NOISE), env.reward_range, env.noise == "bernoulli")
 
-    def draw(self, tables: Tables, table: int, pair: int, step: int) -> tuple[float, float, int]:
-        """The pair's mean reward, the reward that the agent sees, and the next state."""
+    def pick(self, tables: Tables, table: int, pair: int, step: int) -> int:
+        """The entry of the outcome that happens."""
         layout, table = unsigned(tables.layout(table)), unsigned(table)
         first, last = (
             tables.starts[layout, unsigned(pair)],
@@ -34,6 +34,12 @@ class Sampler(NamedTuple):
         for entry in span(first, last - 1):
             passed += tables.probability[table, entry]
             outcome += passed <= threshold
+        return outcome
+
+    def draw(self, tables: Tables, table: int, pair: int, step: int) -> tuple[float, float, int]:
+        """The pair's mean reward, the reward that the agent sees, and the next state."""
+        outcome = self.pick(tables, table, pair, step)
+        layout, table = unsigned(tables.layout(table)), unsigned(table)
         mean = seen = tables.mean_reward[table, unsigned(pair)]
         if self.is_bernoulli:
             low, high = self.reward_range

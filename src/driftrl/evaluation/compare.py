@@ -78,7 +78,8 @@ def compare(
 
 def default_agents(env: Environment, with_calibrated: bool) -> list[str]:
     calibrated = [CALIBRATED_VB_UCRL] if with_calibrated else []
-    return [*DEFAULT_AGENTS, *calibrated, *(["rule"] if env.rule else [])]
+    informed = ["forecast"] if env.system else []
+    return [*informed, *DEFAULT_AGENTS, *calibrated, *(["rule"] if env.rule else [])]
 
 
 def recipes_for(agents: Agents) -> dict[str, Recipe]:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftrl.agents.contract.learner import Learner, to_unit, with_room
-from driftrl.agents.contract.python import PythonLearner
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.envs.sampling import Sampler
 from driftrl.envs.tables import Block
@@ -82,11 +81,6 @@ class PythonPlayer(Player):
             learner.agent.observe(state, action, reward, next_state)
             state = next_state
         self.seconds += time.thread_time() - began
-
-
-def player_for(learner: Learner, allowed: Bools, sampler: Sampler, ledger: Ledger) -> Player:
-    kind = PythonPlayer if isinstance(learner, PythonLearner) else Player
-    return kind(learner, allowed, sampler, ledger)
 
 
 @kernel

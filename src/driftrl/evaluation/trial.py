@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.agents.contract.python import PythonLearner
 from driftrl.agents.contract.task import Task
+from driftrl.agents.forecast.learner import ForecastLearner
 from driftrl.agents.recipes.recipe import Recipe
-from driftrl.core.arrays import Ints
+from driftrl.core.arrays import Bools, Ints
 from driftrl.core.limits import MAX_ENTRIES, MAX_ORACLE_WORK, check_limit
 from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
 from driftrl.envs.path import Path
 from driftrl.envs.sampling import Sampler
-from driftrl.evaluation.loop import Ledger, Player, player_for
+from driftrl.evaluation.informed import InformedPlayer
+from driftrl.evaluation.loop import Ledger, Player, PythonPlayer
 from driftrl.evaluation.oracle import Oracle, total_gain
 from driftrl.evaluation.run import Run, Yardsticks
 
@@ -49,11 +52,12 @@ class Trials:
         allowed, sampler = np.array(env.allowed), Sampler.new(env, seed)
         tasks = [Task(name, allowed, env.reward_range, seed, informant) for name in recipes]
         players = [
-            player_for(
+            _player_for(
                 recipe.build(task),
                 allowed,
                 sampler,
                 Ledger.new(start_state, marks, self.trajectories),
+                path,
             )
             for recipe, task in zip(recipes.values(), tasks, strict=True)
         ]
@@ -113,6 +117,15 @@ class Trials:
             notes=tuple(recipe.notes(player.learner, task)),
             kept_steps=ledger.trajectory if self.trajectories else None,
         )
+
+
+def _player_for(
+    learner: Any, allowed: Bools, sampler: Sampler, ledger: Ledger, path: Any
+) -> Player:
+    if isinstance(learner, ForecastLearner):
+        return InformedPlayer(learner, allowed, sampler, ledger, path)
+    kind = PythonPlayer if isinstance(learner, PythonLearner) else Player
+    return kind(learner, allowed, sampler, ledger)
 
 
 def check_oracle_size(path: Path) -> None:

@@ -75,6 +75,8 @@ def make_agent(
         allowed = env.allowed if allowed is None else allowed
         reward_range = env.reward_range if reward_range is None else reward_range
     recipe = recipe_for(name, parameters)
+    if not recipe.can_go_live:
+        raise InputError(f"{name_of(name)} needs named readings, so live it is driftrl.Controller")
     if n_states is None or n_actions is None:
         raise InputError("an agent needs n_states and n_actions, or env=")
     n_states = whole_number("n_states", n_states, 1, MAX_STATES)

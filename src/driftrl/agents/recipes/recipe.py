@@ -36,6 +36,8 @@ class Confidence(Ingredient):
 
 
 class Recipe(Ingredient):
+    can_go_live: ClassVar[bool] = True  # whether `make_agent` takes it
+
     @property
     def is_compiled(self) -> bool:
         return True

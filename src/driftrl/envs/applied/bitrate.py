@@ -9,20 +9,25 @@ ln(b/lowest) − stall_cost·stall.
 
 import math
 from collections.abc import Callable
-from typing import Annotated, ClassVar, Literal
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from driftrl.core.arrays import Floats, Ints
 from driftrl.core.errors import InputError
-from driftrl.core.limits import check_sizes
 from driftrl.core.settings import Settings
-from driftrl.envs.applied.base import TraceDriven
-from driftrl.envs.applied.rules import spaced
+from driftrl.envs.applied.base import LevelsOf
+from driftrl.envs.applied.rules import WithTunedRule, spaced
+from driftrl.envs.driven.building import course_of, traced_environment
+from driftrl.envs.driven.paths import TracedPath
+from driftrl.envs.driven.views import Views
+from driftrl.envs.environment import Environment
 from driftrl.envs.family import Duration
 from driftrl.io.trace import Trace
 from driftrl.mdp.model import MDP
+from driftrl.systems.system import System
 
 _IN_MEGABITS = {"Mbit/s": 1.0, "kbit/s": 1e-3, "bit/s": 1e-6}
 # Throughput is rounded to this many levels per rung, from 3 rungs below the ladder to 3 above.
@@ -36,7 +41,7 @@ class BufferRule(Settings):
     cushion: PositiveFloat | None = None
 
 
-class Bitrate(TraceDriven):
+class Bitrate(WithTunedRule):
     """A video player picks a bitrate from its buffer and its last throughput."""
 
     rule_settings: ClassVar[type[Settings]] = BufferRule
@@ -72,24 +77,29 @@ class Bitrate(TraceDriven):
     def reward_range(self) -> tuple[float, float]:
         return -self.stall_cost * self.max_stall, (self.rungs - 1) * math.log(self.ratio)
 
-    def model(self, level: int) -> MDP:
-        bands = self.rungs + 1
-        n_states = (self.buffer + 1) * bands
-        check_sizes(n_states, self.rungs, 2)
-        state, rung, rounds_up = np.ogrid[:n_states, : self.rungs, :2]
-        rungs_up = level / _LEVELS_PER_RUNG - _MARGIN
-        band = min(self.rungs, max(0, math.floor(rungs_up) + 1))
-        left = state // bands - self.ratio ** (rung - rungs_up)
-        filled = np.clip(left + 1, 1, self.buffer)
-        whole = np.floor(filled)
-        return MDP.from_outcomes(
-            state,
-            rung,
-            np.minimum(whole + rounds_up, self.buffer) * bands + band,
-            np.where(rounds_up, filled - whole, 1 - (filled - whole)),
-            rung * math.log(self.ratio) - self.stall_cost * np.clip(-left, 0, self.max_stall),
-            n_states=n_states,
-            n_actions=self.rungs,
+    def system(self) -> System:
+        def step(buffer: float, action: int, throughput: float) -> Any:
+            bitrate = self.lowest * self.ratio**action
+            left = buffer - bitrate / throughput if throughput > 0 else -math.inf
+            stall = min(max(-left, 0), self.max_stall)
+            reward = action * math.log(self.ratio) - self.stall_cost * stall
+            return reward, {"buffer": min(max(left + 1, 1), self.buffer)}
+
+        buffers = range(self.buffer + 1)
+        return System({"buffer": buffers}, range(self.rungs), inputs=["throughput"], step=step)
+
+    def assemble(self, typical: Trace, levels_of: LevelsOf, **attributes: Any) -> Environment:
+        rungs_up = np.arange(self.n_levels()) / _LEVELS_PER_RUNG - _MARGIN
+        bands = np.clip(np.floor(rungs_up) + 1, 0, self.rungs).astype(np.int64)
+        views = Views(self.rungs + 1, lambda _, before: bands[before], None)
+        course = course_of(self.system(), self.lowest * self.ratio ** rungs_up[:, None], views)
+
+        def model_at(level: int) -> MDP:
+            return TracedPath(course, lambda steps: np.full_like(steps, level), 1).model(0)
+
+        rule = self.tuned_rule(cache(model_at), self.leveller(typical)(typical.values))
+        return traced_environment(
+            course, levels_of, self.hold, reward_range=self.reward_range(), rule=rule, **attributes
         )
 
     def rule(self, reservoir: float, cushion: float) -> Ints:

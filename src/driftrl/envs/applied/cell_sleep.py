@@ -5,17 +5,16 @@ min(q, capacity), and the reward is
 1 − energy_cost·a/carriers − delay_cost·min(q, capacity)/capacity − drop_cost·[q > capacity].
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
 from driftrl.core.arrays import Ints
-from driftrl.core.limits import check_sizes
 from driftrl.core.settings import Settings
 from driftrl.envs.applied.demand import PoissonDemand
 from driftrl.envs.applied.rules import spaced
-from driftrl.mdp.model import MDP
+from driftrl.systems.system import System
 
 
 class BacklogRule(Settings):
@@ -40,29 +39,23 @@ class CellSleep(PoissonDemand):
         worst = round(1 - self.energy_cost - self.delay_cost - self.drop_cost, 12)
         return min(0.0, worst), 1.0
 
-    def model(self, level: int) -> MDP:
-        overflowing = self.capacity + self.service * self.carriers + 1
-        check_sizes(self.capacity + 1, self.carriers + 1, overflowing + 1)
-        backlog, on, arrivals = np.ogrid[
-            : self.capacity + 1, : self.carriers + 1, : overflowing + 1
-        ]
-        queue = np.maximum(0, backlog + arrivals - self.service * on)
-        kept = np.minimum(queue, self.capacity)
-        reward = (
-            1
-            - self.energy_cost * on / self.carriers
-            - self.delay_cost * kept / self.capacity
-            - self.drop_cost * (queue > self.capacity)
-        )
-        return MDP.from_outcomes(
-            backlog,
-            on,
-            kept,
-            self.arrival_odds(level, overflowing),
-            np.clip(reward, *self.reward_range()),
-            n_states=self.capacity + 1,
-            n_actions=self.carriers + 1,
-        )
+    def most_arrivals(self) -> int:
+        return self.capacity + self.service * self.carriers + 1
+
+    def system(self) -> System:
+        def step(backlog: float, action: int, arrivals: float) -> Any:
+            queue = max(0, backlog + arrivals - self.service * action)
+            kept = min(queue, self.capacity)
+            reward = (
+                1
+                - self.energy_cost * action / self.carriers
+                - self.delay_cost * kept / self.capacity
+                - self.drop_cost * (queue > self.capacity)
+            )
+            return reward, {"backlog": kept}
+
+        backlogs, carriers = range(self.capacity + 1), range(self.carriers + 1)
+        return System({"backlog": backlogs}, carriers, inputs=["arrivals"], step=step)
 
     def rule(self, base: float, slope: float) -> Ints:
         wanted = np.floor(base + slope * np.arange(self.capacity + 1) + 0.5)

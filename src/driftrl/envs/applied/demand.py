@@ -1,24 +1,38 @@
 """Families in which the trace sets the mean of Poisson arrivals."""
 
+from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from driftrl.core.arrays import Floats, Ints
-from driftrl.envs.applied.base import TraceDriven
+from driftrl.core.limits import check_limit
+from driftrl.envs.applied.base import LevelsOf
+from driftrl.envs.applied.rules import WithTunedRule
+from driftrl.envs.driven.building import MAX_CALLS
+from driftrl.envs.driven.paths import DrawnPath
+from driftrl.envs.environment import Environment
+from driftrl.envs.scheduled import Held
 from driftrl.io.trace import Trace
+from driftrl.mdp.model import MDP
+from driftrl.systems.tables import tabulate
 
 
-class PoissonDemand(TraceDriven):
+class PoissonDemand(WithTunedRule):
     """The mean is peak·load/(99th percentile of load), capped at `peak` and rounded to a level."""
 
     peak: Annotated[float, Field(gt=0, le=500)] = 5.0
     levels: Annotated[int, Field(ge=2, le=1001)] = 41
 
-    def n_levels(self) -> int:
-        return self.levels
+    @abstractmethod
+    def most_arrivals(self) -> int:
+        """Any more are counted as this many."""
+
+    @abstractmethod
+    def reward_range(self) -> tuple[float, float]: ...
 
     def leveller(self, typical: Trace) -> Callable[[Floats], Ints]:
         # A trace that is idle 99% of the time is scaled by its maximum instead.
@@ -31,3 +45,38 @@ class PoissonDemand(TraceDriven):
         mean = self.peak * level / (self.levels - 1)
         odds = np.cumprod(np.append(np.exp(-mean), mean / np.arange(1, most)))[:most]
         return np.append(odds, max(0.0, 1 - odds.sum()))
+
+    def assemble(self, typical: Trace, levels_of: LevelsOf, **attributes: Any) -> Environment:
+        system, most = self.system(), self.most_arrivals()
+        check_limit("the number of calls of step", system.n_pairs * (most + 1), MAX_CALLS)
+        allowed = system.allowed_at(system.trial_point)
+        pairs, arrivals = np.flatnonzero(allowed), np.arange(most + 1)
+        table = tabulate(system, arrivals[:, None].tolist(), pairs)
+
+        def model(level: int, paying: Any) -> MDP:
+            return MDP.from_outcomes(
+                *np.divmod(pairs[:, None], system.n_actions),
+                table.next_state[:, :, 0].T,
+                self.arrival_odds(level, most),
+                paying,
+                n_states=system.n_states,
+                n_actions=system.n_actions,
+            )
+
+        rewards = np.clip(table.reward[:, :, 0].T, *self.reward_range())
+        model_at = cache(lambda level: model(level, rewards))
+        input_at = cache(lambda level: model(level, arrivals))
+
+        def make_path(horizon: int, seed: int) -> DrawnPath:
+            schedule = Held(self.hold, lambda samples: levels_of(samples, seed))
+            return DrawnPath(system, model_at, input_at, self.levels, schedule, horizon)
+
+        return Environment.generated(
+            allowed=allowed,
+            reward_range=self.reward_range(),
+            noise="none",
+            make_path=make_path,
+            system=system,
+            rule=self.tuned_rule(model_at, self.leveller(typical)(typical.values)),
+            **attributes,
+        )

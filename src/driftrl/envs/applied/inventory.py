@@ -5,17 +5,16 @@ is s + a − y, and the reward is
 price·y − unit_cost·a − order_cost·[a > 0] − holding_cost·(s + a − y).
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from driftrl.core.arrays import Ints
-from driftrl.core.limits import check_sizes
 from driftrl.core.settings import Settings
 from driftrl.envs.applied.demand import PoissonDemand
 from driftrl.envs.applied.rules import spaced
-from driftrl.mdp.model import MDP
+from driftrl.systems.system import System
 
 
 class ReorderRule(Settings):
@@ -39,23 +38,23 @@ class Inventory(PoissonDemand):
         unsold = (self.unit_cost + self.holding_cost) * self.capacity
         return -self.order_cost - unsold, self.price * self.capacity
 
-    def model(self, level: int) -> MDP:
-        size = self.capacity + 1
-        check_sizes(size, size, size)
-        stock, order, demand = np.indices((size, size, size)).reshape(3, -1)
-        fits = stock + order <= self.capacity
-        stock, order, demand = stock[fits], order[fits], demand[fits]
-        sales = np.minimum(demand, stock + order)
-        left = stock + order - sales
-        costs = self.unit_cost * order + self.order_cost * (order > 0) + self.holding_cost * left
-        return MDP.from_outcomes(
-            stock,
-            order,
-            left,
-            self.arrival_odds(level, self.capacity)[demand],
-            np.clip(self.price * sales - costs, *self.reward_range()),
-            n_states=size,
-            n_actions=size,
+    def most_arrivals(self) -> int:
+        return self.capacity
+
+    def system(self) -> System:
+        def step(stock: float, action: int, demand: float) -> Any:
+            sales = min(demand, stock + action)
+            left = stock + action - sales
+            costs = self.unit_cost * action + self.order_cost * (action > 0)
+            return self.price * sales - (costs + self.holding_cost * left), {"stock": left}
+
+        amounts = range(self.capacity + 1)
+        return System(
+            {"stock": amounts},
+            amounts,
+            inputs=["demand"],
+            step=step,
+            allowed=lambda stock, action: stock + action <= self.capacity,
         )
 
     def rule(self, reorder_below: float, order_up_to: float) -> Ints:

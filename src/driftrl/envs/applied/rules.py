@@ -3,18 +3,44 @@
 That is, those that would have earned the most on the trace itself, so the rule is tuned in-sample.
 """
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from driftrl.core.arrays import Ints
 from driftrl.core.limits import MAX_ENTRIES, check_limit
+from driftrl.core.settings import Settings
+from driftrl.envs.applied.base import TraceDriven
 from driftrl.mdp.model import MDP
 
 # A long trace is represented by this many stretches of this many consecutive samples.
 _STRETCHES = _STRETCH = 64
+
+
+class WithTunedRule(TraceDriven):
+    rule_settings: ClassVar[type[Settings]]
+
+    @abstractmethod
+    def rule(self, *args: Any, **settings: Any) -> Ints:
+        """An engineer's usual policy, with a value for each of `rule_settings`."""
+
+    @abstractmethod
+    def rule_grid(self) -> Mapping[str, Sequence[Any]]:
+        """The values that an engineer would try."""
+
+    def tuned_rule(
+        self, model_at: Callable[[int], MDP], levels: Ints
+    ) -> Callable[[Mapping[str, Any]], Ints]:
+        @cache
+        def best_for(given: Settings) -> Ints:
+            policies = candidate_policies(self.rule, self.rule_grid(), given.model_dump())
+            return best_policy(policies, model_at, levels, self.hold)
+
+        return lambda values: best_for(self.rule_settings.checked("rule", values))
 
 
 def candidate_policies(

@@ -1,0 +1,1 @@
+"""Learns the law of the outside readings, and plans through a System."""

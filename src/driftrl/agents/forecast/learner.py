@@ -1,0 +1,129 @@
+"""The forecasting learner: keeps the compiled desk supplied, and does its chores."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from driftrl.agents.forecast import desk as chores
+from driftrl.agents.forecast.desk import Desk
+from driftrl.agents.forecast.outside.forecaster import Forecaster, Period
+from driftrl.agents.forecast.planning.contexts import Contexts, new_forecasts
+from driftrl.agents.forecast.planning.lookahead import Plan, Question
+from driftrl.agents.forecast.planning.scribe import Mechanics, Scribe
+from driftrl.core.arrays import Floats, records
+from driftrl.systems.system import System
+
+MAX_HORIZON = 1024
+_CYCLES_AHEAD = 1.5
+_MOST_PLAN_VALUES = 2**22
+_SHORT_HORIZON = 0
+_FRESH = 4
+_CATCH_UP_STEPS = 48
+_NODE_ROWS = 8192
+
+
+class ForecastLearner:
+    def __init__(
+        self, system: System, period: Period | None = None, mechanics: Mechanics | None = None
+    ) -> None:
+        self.system = system
+        self.forecaster = Forecaster(len(system.signals), len(system.inputs), period)
+        self.scribe = Scribe(system, mechanics)
+        self.contexts = Contexts.new(system.n_states, len(system.outside), self.scribe.following)
+        self.contexts.catch_up(_CATCH_UP_STEPS)
+        axes, n_actions = len(system.levels), system.n_actions
+        self.question = Question(
+            np.zeros(axes),
+            self.scribe.strides,
+            np.zeros(n_actions),
+            new_forecasts(MAX_HORIZON + 2, len(system.outside)),
+            np.zeros(n_actions),
+            np.zeros(axes),
+            np.zeros(axes + 1, np.int64),
+            np.zeros(axes + 1),
+        )
+        whole = dict.fromkeys(("rows", "review_at", "chore", "longest_ahead"), np.int64)
+        self.agenda = records(1, **whole, reviewed_width=float, has_strayed=np.bool_)
+        self.agenda["review_at"] = 1 if system.outside else 2**62
+        self.plans: dict[Hashable, Plan] = {}
+        self.nothing_ahead = np.empty((0, len(system.outside)))
+        self._desk: tuple[Hashable, Desk] | None = None
+        self._appraise: Any = None
+        self._record: Any = None
+
+    def appraise(self, unit: Hashable, clock: float, signals: Floats, ahead: Floats) -> Floats:
+        """Each action's shortfall from the best, at `question.position`. This opens a step."""
+        if len(ahead) and len(ahead) > self.agenda[0]["longest_ahead"]:
+            self.agenda["longest_ahead"] = len(ahead)
+            self._replan()
+        if self._appraise is None:
+            self._appraise = chores.live_appraise.bind(self.desk(unit), clock, signals, ahead)
+        while chore := self._appraise(self.desk(unit), clock, signals, ahead):
+            self.do_chore(chore, unit, signals, ahead)
+        return self.question.worth
+
+    def record(self, unit: Hashable, step: int, inputs: Floats) -> None:
+        if self._record is None:
+            self._record = chores.live_record.bind(self.desk(unit), step, inputs)
+        self._record(self.desk(unit), step, inputs)
+
+    def forget(self, unit: Hashable) -> None:
+        self.forecaster.tracks.pop(unit, None)
+        self.plans.pop(unit, None)
+        self._desk = None
+
+    def desk(self, unit: Hashable) -> Desk:
+        if self._desk is None or self._desk[0] != unit:
+            if unit not in self.plans:
+                self.plans[unit] = self._new_plan()
+            scribe, forecaster = self.scribe, self.forecaster
+            shared = scribe.lattice, scribe.pages, self.contexts, self.question, self.agenda
+            track = forecaster.track(unit)
+            self._desk = unit, Desk(forecaster.model, *shared, track, self.plans[unit])
+        return self._desk[1]
+
+    def do_chore(self, chore: int, unit: Hashable, signals: Floats, ahead: Floats) -> None:
+        self._desk = None
+        if chore == chores.ROOM:
+            self.forecaster.make_room(unit)
+        elif chore == chores.PAGES:
+            self.scribe.write_wanted()
+            if len(self.scribe.following) != len(self.contexts.following):
+                self.restart_planning()
+        else:
+            present = np.append(signals, np.full(len(self.system.inputs), np.nan))
+            self.take_stock(chore == chores.REVIEW, present[None], ahead)
+
+    def take_stock(self, is_review_due: bool, present: Floats, ahead: Floats) -> None:
+        """Move the nodes, and review the forecaster if it is time or the readings outgrew it."""
+        agenda, forecaster = self.agenda[0], self.forecaster
+        values = np.concatenate([forecaster.recent_values(_NODE_ROWS), present])
+        before = np.ptp(self.scribe.seen, axis=0)
+        self.scribe.cover(values, ahead)
+        agenda["has_strayed"], self._desk = False, None
+        if is_review_due or (np.ptp(self.scribe.seen, axis=0) > 2 * before).any():
+            forecaster.review()
+            agenda["review_at"] = agenda["rows"] + max(1, forecaster.rows_kept // 2)
+            self.contexts.catch_up(_CATCH_UP_STEPS)
+            self._replan()
+
+    def restart_planning(self) -> None:
+        system = self.system
+        self.contexts = Contexts.new(system.n_states, len(system.outside), self.scribe.following)
+        self.contexts.catch_up(4 * _CATCH_UP_STEPS)
+        self._replan()
+
+    def _replan(self) -> None:
+        self.plans.clear()
+        self._desk = None
+
+    def _new_plan(self) -> Plan:
+        system, cycle = self.system, self.forecaster.cycle
+        horizon = max(
+            math.ceil(_CYCLES_AHEAD * cycle.steps) if cycle.slots else _SHORT_HORIZON,
+            int(self.agenda[0]["longest_ahead"]),
+        )
+        horizon = min(horizon, MAX_HORIZON, _MOST_PLAN_VALUES // system.n_states)
+        return Plan.new(horizon, _FRESH, system.n_states)

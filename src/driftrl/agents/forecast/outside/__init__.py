@@ -1,0 +1,1 @@
+"""Forecasting the readings that no action affects."""

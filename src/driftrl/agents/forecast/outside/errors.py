@@ -1,0 +1,104 @@
+"""The law of a forecast's error, which may depend on the forecast.
+
+The error is size(level) · volatility · z. A few *knots* span the range of forecasts. Each keeps a
+mean absolute error and a histogram of z, and borrows from the pool of all knots while it has few
+samples. No shape is assumed, so counts, outages and spikes each keep their own.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrl.core.arrays import Floats, Records, records
+from driftrl.jit.compile import compiled, part
+
+KNOTS = 8
+_POOL = KNOTS
+_HALF, _SPACING = 16, 0.27
+# Fine near zero, and out to 37 mean absolute errors.
+Z_VALUES = np.sinh(_SPACING * np.arange(-_HALF, _HALF + 1))
+_FIRST_SHAPE = np.exp(-(Z_VALUES**2) / np.pi) * np.cosh(np.arcsinh(Z_VALUES))
+_SIZE_MEMORY, _SHAPE_MEMORY = 400.0, 1500.0
+_SIZE_BORROWED, _SHAPE_BORROWED, _FIRST_SHAPE_WEIGHT = 4.0, 30.0, 6.0
+_LEAST_SIZE = 1e-6
+_MOST_SURPRISE = 8.0
+_MOST_CLUSTERING = 0.9
+
+
+@part
+class Errors(NamedTuple):
+    sizes: Records  # [readings, knots + 1]
+    shapes: Floats  # [readings, knots + 1, z values]
+    clustering: Records
+
+    @staticmethod
+    def new(n_readings: int) -> "Errors":
+        sizes = records(n_readings * (KNOTS + 1), total=float, count=float, shaped=float)
+        sizes = sizes.reshape(n_readings, KNOTS + 1)
+        sizes[:, _POOL] = 0.7, 1.0, _FIRST_SHAPE_WEIGHT
+        shapes = np.zeros((n_readings, KNOTS + 1, len(Z_VALUES)))
+        shapes[:, _POOL] = _FIRST_SHAPE_WEIGHT * _FIRST_SHAPE / _FIRST_SHAPE.sum()
+        return Errors(sizes, shapes, records(n_readings, agreement=float, distance=float))
+
+    def pooled_size(self, reading: int) -> float:
+        pool = self.sizes[reading, _POOL]
+        return max(_LEAST_SIZE, pool["total"] / pool["count"])
+
+    def size(self, reading: int, level: float) -> float:
+        """The usual absolute error at `level`, which runs from 0 to 1 over the knots."""
+        knot, share = _between_knots(level)
+        below, above = self.sizes[reading, knot], self.sizes[reading, knot + 1]
+        total = below["total"] + share * (above["total"] - below["total"])
+        count = below["count"] + share * (above["count"] - below["count"])
+        return (total + _SIZE_BORROWED * self.pooled_size(reading)) / (count + _SIZE_BORROWED)
+
+    def swell(self, reading: int, volatility: float) -> float:
+        """The factor on the size, as far as recent errors have proved to foretell the next."""
+        seen = self.clustering[reading]
+        trust = min(_MOST_CLUSTERING, max(0.0, seen["agreement"] / (seen["distance"] + 2.0)))
+        return 1 + trust * (volatility - 1)
+
+    def fill_chances(self, reading: int, level: float, chances: Floats) -> None:
+        """The chance of each of `Z_VALUES`."""
+        knot, share = _between_knots(level)
+        sizes, shapes = self.sizes[reading], self.shapes[reading]
+        count = (1 - share) * sizes[knot]["shaped"] + share * sizes[knot + 1]["shaped"]
+        scale = 1 / (count + _SHAPE_BORROWED)
+        borrowed = _SHAPE_BORROWED / sizes[_POOL]["shaped"]
+        below, above, pool = shapes[knot], shapes[knot + 1], shapes[_POOL]
+        for cell in range(len(chances)):
+            own = below[cell] + share * (above[cell] - below[cell])
+            chances[cell] = scale * (own + borrowed * pool[cell])
+
+    def learn(self, reading: int, level: float, volatility: float, error: float) -> float:
+        """Return the size of `error` in usual errors, from which the caller keeps volatility."""
+        size = self.size(reading, level)
+        surprise = min(_MOST_SURPRISE, abs(error) / size)
+        z = min(Z_VALUES[-1], max(Z_VALUES[0], error / (size * self.swell(reading, volatility))))
+        cell = min(2 * _HALF - 1, max(0, int(math.asinh(z) / _SPACING + _HALF)))
+        upper = min(1.0, max(0.0, (z - Z_VALUES[cell]) / (Z_VALUES[cell + 1] - Z_VALUES[cell])))
+        knot, share = _between_knots(level)
+        for place, weight in ((knot, 1 - share), (knot + 1, share), (np.int64(_POOL), 1.0)):
+            sums, shape = self.sizes[reading, place], self.shapes[reading, place]
+            kept = 1 - weight / _SIZE_MEMORY
+            sums["total"] = kept * sums["total"] + weight * abs(error)
+            sums["count"] = kept * sums["count"] + weight
+            kept = 1 - weight / _SHAPE_MEMORY
+            sums["shaped"] = kept * sums["shaped"] + weight
+            for other in range(len(shape)):
+                # Far cells would otherwise decay into subnormal numbers, which are very slow.
+                shape[other] = kept * shape[other] + 1e-100
+            shape[cell] += weight * (1 - upper)
+            shape[cell + 1] += weight * upper
+        seen, kept = self.clustering[reading], 1 - 1 / _SHAPE_MEMORY
+        seen["agreement"] = kept * seen["agreement"] + (volatility - 1) * (surprise - 1)
+        seen["distance"] = kept * seen["distance"] + (volatility - 1) ** 2
+        return surprise
+
+
+@compiled
+def _between_knots(level: float) -> tuple[int, float]:
+    position = min(1.0, max(0.0, level)) * (KNOTS - 1)
+    knot = min(int(position), KNOTS - 2)
+    return knot, position - knot

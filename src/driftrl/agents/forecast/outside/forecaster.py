@@ -1,0 +1,173 @@
+"""All that is known of the outside world: each unit's history, and the model fitted to it.
+
+Now and then the history is *reviewed*: a few forms of model are replayed over it, and the one that
+would have forecast best is replayed in full. So the history alone is enough to rebuild the rest.
+"""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrl.agents.forecast.outside.form import Cycle, scales_for
+from driftrl.agents.forecast.outside.period import likely_period
+from driftrl.agents.forecast.outside.predictor import Predictor, settle
+from driftrl.agents.forecast.outside.track import MOST_UNSETTLED, Track, new_rows
+from driftrl.core.arrays import Floats, Records
+
+MOST_ROWS = 2**16
+_MOST_ROWS_IN_ALL = 2**22
+_FIRST_ROWS = 64
+_TRIAL_ROWS, _TRIAL_CYCLES = 2048, 9
+_LEAST_TRIAL_ROWS = 24
+_KNEES = (0.0, 1.0, 0.03)  # in typical values
+_COARSE_SLOTS, _MOST_SLOTS = 48, 2016
+# A cycle must raise the log-likelihood by this much to be believed.
+_CYCLE_EVIDENCE = 6.0
+_DAY = 86_400.0
+
+
+class Period(NamedTuple):
+    length: float
+    is_seconds: bool = False
+
+
+class Forecaster:
+    def __init__(self, n_signals: int, n_inputs: int, period: Period | None) -> None:
+        self.n_signals, self.n_readings, self.period = n_signals, n_signals + n_inputs, period
+        self.tracks: dict[Hashable, Track] = {}  # from the least recently used to the most
+        self.cycle, self.is_timed = Cycle(), False
+        scales = scales_for(np.empty((0, self.n_readings)), np.zeros(self.n_readings))
+        self.model = Predictor.new(scales, self.cycle, n_signals)
+
+    def track(self, unit: Hashable) -> Track:
+        track = self.tracks.pop(unit, None)
+        if track is None:
+            rows, clocks = new_rows(_FIRST_ROWS, self.n_readings), np.zeros(_FIRST_ROWS)
+            track = Track.over(rows, clocks, 0, 0, self.cycle.slots)
+        self.tracks[unit] = track
+        return track
+
+    def make_room(self, unit: Hashable) -> None:
+        """Double a unit's full history, unless it has its share and must wrap around."""
+        track = self.tracks[unit]
+        share = min(MOST_ROWS, max(2 * MOST_UNSETTLED, _MOST_ROWS_IN_ALL // len(self.tracks)))
+        if track.marks[0]["written"] == len(track.rows) <= share // 2:
+            rows = new_rows(2 * len(track.rows), self.n_readings)
+            rows[: len(track.rows)] = track.rows
+            self.tracks[unit] = track._replace(rows=rows, clocks=np.tile(track.clocks, 2))
+
+    @property
+    def rows_kept(self) -> int:
+        return sum(min(each.marks[0]["written"], len(each.rows)) for each in self.tracks.values())
+
+    def recent(self, count: int) -> Iterator[tuple[Records, Floats]]:
+        """About `count` rows in all, with their clocks, from the units that were used last."""
+        for track, first in self._tails(count):
+            places = np.arange(first, track.marks[0]["written"]) % len(track.rows)
+            yield track.rows[places], track.clocks[places]
+
+    def recent_values(self, count: int) -> Floats:
+        found = [rows["value"] for rows, _ in self.recent(count)]
+        return np.concatenate([np.empty((0, self.n_readings)), *found])
+
+    def review(self) -> None:
+        values = self.recent_values(4 * _TRIAL_ROWS)
+        cycles = self._cycles()
+        scales = self._best_scales(values, cycles[0])
+        self.cycle = self._best_cycle(scales, cycles)
+        self.model = Predictor.new(scales, self.cycle, self.n_signals)
+        for unit, track in self.tracks.items():
+            self.tracks[unit] = self._replayed(self.model, track, 0)
+
+    def _tails(self, count: int) -> Iterator[tuple[Track, int]]:
+        for track in reversed(self.tracks.values()):
+            if count <= 0:
+                return
+            written = int(track.marks[0]["written"])
+            taken = min(count, written, len(track.rows) - 1)
+            count -= taken
+            yield track, written - taken
+
+    def _replayed(self, model: Predictor, track: Track, first: int) -> Track:
+        written = int(track.marks[0]["written"])
+        # The row after the last may already hold the decision that is being made.
+        first = max(first, written - len(track.rows) + 1)
+        fresh = Track.over(track.rows, track.clocks, first, written, int(model.about[0]["slots"]))
+        settle(model, fresh)
+        return fresh
+
+    def _likelihoods(self, scales: Records, cycle: Cycle, count: int) -> Floats:
+        model = Predictor.new(scales, cycle, self.n_signals)
+        for track, first in reversed(list(self._tails(count))):
+            self._replayed(model, track, first)
+        return model.tallies["likelihood"]
+
+    def _best_scales(self, values: Floats, cycle: Cycle) -> Records:
+        knees = np.zeros((len(_KNEES), self.n_readings))
+        for reading, column in enumerate(values.T):
+            seen = column[~np.isnan(column)]
+            typical = np.median(np.abs(seen[seen != 0])) if seen.any() else 0.0
+            # A density cannot be compared across scales where most of the mass is on a few counts.
+            is_counts = typical < 20 and np.array_equal(seen, np.rint(seen))
+            if not is_counts:
+                knees[:, reading] = typical * np.array(_KNEES)
+            if len(seen) < _LEAST_TRIAL_ROWS:
+                knees[:, reading] = knees[-1, reading] if (seen > 0).all() else 0.0
+        if (knees == knees[0]).all():
+            return scales_for(values, knees[0])
+        options = np.array([scales_for(values, each) for each in knees], self.model.scales.dtype)
+        fits = [self._likelihoods(each, cycle, _TRIAL_ROWS) for each in options]
+        return options[np.argmax(fits, axis=0), np.arange(self.n_readings)]
+
+    def _best_cycle(self, scales: Records, cycles: list[Cycle]) -> Cycle:
+        if len(cycles) == 1:
+            return cycles[0]
+        count = max(_TRIAL_ROWS, int(_TRIAL_CYCLES * max(each.steps for each in cycles)))
+        fits = [
+            self._likelihoods(scales, each, count).sum() - _CYCLE_EVIDENCE * (each.slots > 0)
+            for each in cycles
+        ]
+        return cycles[int(np.argmax(fits))]
+
+    def _cycles(self) -> list[Cycle]:
+        """The cycles worth a trial, the present one first."""
+        history = list(self.recent(MOST_ROWS))
+        gaps = np.concatenate([np.empty(0), *(np.diff(clocks) for _, clocks in history)])
+        gaps = gaps[gaps > 0]
+        if not len(gaps):
+            return [Cycle(self.cycle.pace)]
+        # Jitter in the times must not move the period, which may be a count of these.
+        usual = gaps[np.abs(gaps - np.quantile(gaps, 0.5, method="lower")) <= np.median(gaps) / 2]
+        pace = float(f"{usual.mean():.4g}")
+        if self.period:
+            periods = [self.period.length * (1.0 if self.period.is_seconds else pace)]
+        else:
+            found = likely_period([each for rows in history for each in _series(*rows, pace)])
+            found = found and found * pace
+            if found and self.is_timed and abs(found / _DAY - 1) < 0.03:
+                found = _DAY
+            periods = [self.cycle.period, 0.0, found or 0.0]
+        return [
+            Cycle(pace, period, slots)
+            for period in dict.fromkeys(periods)
+            for slots in _slot_counts(period / pace)
+        ]
+
+
+def _slot_counts(steps: float) -> list[int]:
+    """A slot for each step, or wider ones that average away more noise."""
+    fine = min(round(steps), _MOST_SLOTS)
+    return [fine, _COARSE_SLOTS] if fine >= 2 * _COARSE_SLOTS else [fine if fine > 1 else 0]
+
+
+def _series(rows: Records, clocks: Floats, pace: float) -> Iterator[Floats]:
+    """Each reading's ranks at one value a step, since ranks tame spikes."""
+    ticks = np.rint((clocks - clocks.max(initial=-np.inf)) / pace)
+    kept = ticks > -min(MOST_ROWS, 2 * len(rows))
+    if kept.any():
+        ticks = (ticks[kept] - ticks[kept].min()).astype(np.int64)
+        for column in rows["value"][kept].T:
+            series = np.full(ticks.max() + 1, np.nan)
+            series[ticks] = np.where(np.isnan(column), np.nan, np.sort(column).searchsorted(column))
+            yield series

@@ -1,0 +1,287 @@
+"""The forecaster that all units share.
+
+A reading's next value is regressed on its running means, on its usual values at this point of the
+cycle, and on the other readings. Later leads come from feeding each forecast back as if it had
+happened. Within a step the signals come first, so an input's forecast uses that step's signals.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrl.agents.forecast.outside.errors import Errors
+from driftrl.agents.forecast.outside.form import (
+    Cycle,
+    from_model,
+    level_of,
+    log_slope,
+    to_model,
+)
+from driftrl.agents.forecast.outside.regression import Regression
+from driftrl.agents.forecast.outside.track import (
+    N_PROFILES,
+    PROFILE_MEAN_RATES,
+    RATES,
+    WEEK,
+    Track,
+    new_summaries,
+)
+from driftrl.agents.forecast.outside.trust import Trust
+from driftrl.core.arrays import Floats, Records, records
+from driftrl.jit.compile import compiled_apart, kernel, part
+
+# Before any row, the forecast is halfway between the recent values and the long-run level.
+_MEANS_PRIOR = (0.2, 0.1, 0.1, 0.1, 0.0, 0.0)
+_VOLATILITY_RATE = 0.12
+# A value further than this from its forecast, in spreads, moves the running means no further.
+_MOST_PULL = 12.0
+# Errors beyond this many usual ones count in proportion, not squared, as in Huber's loss.
+_HUBER = 3.0
+_MOST_GAP_STEPS = 64
+_LONG_MEMORY = 2000.0
+PAIRINGS = 32
+
+
+@part
+class Predictor(NamedTuple):
+    scales: Records
+    about: Records
+    tallies: Records
+    regression: Regression
+    errors: Errors
+    trust: Trust
+    recent_errors: Floats  # [readings, PAIRINGS], whose ranks show how errors go together
+    features: Floats  # this and the rest are scratch
+    usual: Floats
+    rolled: Records
+    step: Records
+
+    @staticmethod
+    def new(scales: Records, cycle: Cycle, n_signals: int) -> "Predictor":
+        count = len(scales)
+        seasonal = N_PROFILES * (1 + len(PROFILE_MEAN_RATES)) if cycle.slots else 0
+        prior = np.array([*_MEANS_PRIOR, *[0.0] * (3 + seasonal + 2 * max(0, count - 1))])
+        whole = dict.fromkeys(("slots", "signals", "rows"), np.int64)
+        about = records(1, pace=float, period=float, **whole)
+        about[0] = *cycle, n_signals, 0
+        sums = ("likelihood", "count", "level", "level_power", "change_power")
+        # Any pairing will do at first, but equal values would pair every reading's extremes.
+        recent_errors = np.random.default_rng(0).standard_normal((count, PAIRINGS))
+        return Predictor(
+            scales,
+            about,
+            records(count, **dict.fromkeys(sums, float)),
+            Regression.new(count, prior),
+            Errors.new(count),
+            Trust.new(count),
+            recent_errors,
+            np.zeros((count, len(prior))),
+            np.zeros((count, N_PROFILES)),
+            new_summaries(count),
+            records(count, **dict.fromkeys(("forecast", "value", "told", "size"), float)),
+        )
+
+    def settle(self, track: Track) -> None:
+        """Learn from the rows that are ready, in order."""
+        marks = track.marks[0]
+        while track.can_settle():
+            place = marks["settled"] % len(track.rows)
+            row, clock = track.rows[place], track.clocks[place]
+            _bridge(self, track, track.summaries, marks["clock"], clock)
+            if self.about[0]["slots"] and self.slot_at(clock) != marks["slot"]:
+                track.enter_slot(self.slot_at(clock))
+            for reading in range(len(row)):
+                self.step[reading]["value"] = row[reading]["value"]
+                self.step[reading]["told"] = np.nan
+            _take_step(self, track, track.summaries, clock)
+            _learn(self, track, row)
+            marks["clock"] = clock
+            marks["settled"] += 1
+
+    def look_ahead(self, track: Track, now: int, ahead: Floats, path: Records, leads: int) -> None:
+        """Fill `path` [lead, reading] from step `now` on. `ahead` is laid out in the same way."""
+        marks, rolled = track.marks[0], self.rolled
+        for reading in range(len(rolled)):
+            rolled[reading] = track.summaries[reading]
+        clock = marks["clock"]
+        for step in range(marks["settled"], now + leads):
+            place, lead = step % len(track.rows), step - now
+            if lead <= 0:
+                _bridge(self, track, rolled, clock, track.clocks[place])
+            clock = track.clocks[place] if lead <= 0 else clock + self.about[0]["pace"]
+            for reading in range(len(rolled)):
+                entry, row = self.step[reading], track.rows[place, reading]
+                entry["value"] = row["value"] if lead <= 0 else np.nan
+                later = ahead[lead, reading] if 0 < lead < len(ahead) else np.nan
+                entry["told"] = row["told"] if lead <= 0 else later
+            _take_step(self, track, rolled, clock)
+            if lead >= 0:
+                self.state_forecast(track, now, lead, path[lead])
+
+    def state_forecast(self, track: Track, now: int, lead: int, stated: Records) -> None:
+        lag = now - max(track.marks[0]["newest"], track.marks[0]["settled"] - 1) - 1
+        for reading in range(len(stated)):
+            entry, scale = self.step[reading], self.scales[reading]
+            is_known = not np.isnan(entry["value"])
+            mean = to_model(scale, entry["value"]) if is_known else entry["forecast"]
+            size = 0.0 if is_known else entry["size"]
+            is_late = lag > 0 and reading >= self.about[0]["signals"]
+            if is_late and np.isnan(entry["told"]):
+                size *= self.trust.cost_of_lag(reading)
+            stated[reading]["mean"], stated[reading]["size"] = mean, size
+            if lead == 0:
+                row = track.rows[now % len(track.rows), reading]
+                row["expected"] = from_model(scale, entry["forecast"]) if now else np.nan
+                row["lag"] = lag if is_late else 0
+
+    def slot_at(self, clock: float) -> int:
+        """The slot of the week. Half a step keeps a clock on a slot's edge from straddling it."""
+        about = self.about[0]
+        turns = (clock + 0.5 * about["pace"]) / about["period"]
+        return math.floor(turns * about["slots"]) % (WEEK * about["slots"])
+
+    def reverted(self, reading: int, forecast: float) -> float:
+        """The forecast that typically follows this one."""
+        sums = self.tallies[reading]
+        count = sums["count"] + 1e-9
+        mean = sums["level"] / count
+        variance = max(0.0, sums["level_power"] / count - mean**2)
+        persistence = 1 - sums["change_power"] / count / (2 * variance + 1e-9)
+        return mean + max(0.0, persistence) * (forecast - mean)
+
+    def fill_features(self, summaries: Records, reading: int) -> None:
+        summary, features = summaries[reading], self.features[reading]
+        means, count = summary["means"], len(RATES) - 1
+        level = means[count]
+        for index in range(count):
+            features[index] = means[index] - level
+        features[count] = summary["before_last"] - level
+        features[count + 1], features[count + 2] = level, 1.0
+        count += 3
+        for profile in range(N_PROFILES if self.about[0]["slots"] else 0):
+            features[count] = self.usual[reading, profile] - level
+            for index in range(len(PROFILE_MEAN_RATES)):
+                features[count + 1 + index] = summary["profile_means"][profile, index] - level
+            count += 1 + len(PROFILE_MEAN_RATES)
+        for other in range(len(summaries)):
+            if other != reading:
+                features[count] = summaries[other]["means"][0]
+                features[count + 1] = summaries[other]["error"]
+                count += 2
+
+    def absorb(self, summaries: Records, reading: int) -> None:
+        """Move the running means to the step's value, or to its forecast if there is none."""
+        summary, entry = summaries[reading], self.step[reading]
+        value = entry["forecast"]
+        if not np.isnan(entry["value"]):
+            reach = _MOST_PULL * max(1.0, entry["size"])
+            value += min(reach, max(-reach, to_model(self.scales[reading], entry["value"]) - value))
+            summary["seen"] += 1
+        least_rate = 1 / summary["seen"] if summary["seen"] else 0.0
+        if np.isnan(entry["value"]):
+            least_rate = 0.0
+        means = summary["means"]
+        summary["before_last"] = value if least_rate == 1 else means[0]
+        summary["error"] = value - entry["forecast"]
+        for index in range(len(RATES)):
+            means[index] += max(RATES[index], least_rate) * (value - means[index])
+        for profile in range(N_PROFILES if self.about[0]["slots"] else 0):
+            usual, means = self.usual[reading, profile], summary["profile_means"][profile]
+            for index in range(len(PROFILE_MEAN_RATES)):
+                means[index] += max(PROFILE_MEAN_RATES[index], least_rate) * (usual - means[index])
+
+
+@compiled_apart
+def _take_step(model: Predictor, track: Track, summaries: Records, clock: float) -> None:
+    """Forecast each reading of `model.step`, then absorb it: the signals, and then the inputs."""
+    about = model.about[0]
+    slot = model.slot_at(clock) if about["slots"] else 0
+    for group in range(2):
+        first = about["signals"] * group
+        last = len(summaries) if group else about["signals"]
+        for reading in range(first, last):
+            summary, entry, scale = summaries[reading], model.step[reading], model.scales[reading]
+            if about["slots"]:
+                track.fill_usual(reading, slot, summary["means"][2], model.usual[reading])
+            model.fill_features(summaries, reading)
+            level, latest = summary["means"][len(RATES) - 1], summary["means"][0]
+            forecast = level + model.regression.predict(reading, model.features[reading])
+            # Forecasts that feed on themselves must not run away.
+            forecast = max(min(scale["low"], latest) - 1, forecast)
+            forecast = min(max(scale["high"], latest) + 1, forecast)
+            share = 1.0
+            if not np.isnan(entry["told"]):
+                forecast = model.trust.blend(reading, forecast, to_model(scale, entry["told"]))
+                share = model.trust.share_left(reading)
+            size = model.errors.size(reading, level_of(scale, forecast))
+            entry["forecast"] = forecast
+            entry["size"] = share * size * model.errors.swell(reading, summary["volatility"])
+        for reading in range(first, last):
+            model.absorb(summaries, reading)
+            if np.isnan(model.step[reading]["value"]):
+                summary = summaries[reading]
+                summary["volatility"] += 0.5 * _VOLATILITY_RATE * (1 - summary["volatility"])
+
+
+@compiled_apart
+def _bridge(
+    model: Predictor, track: Track, summaries: Records, before: float, clock: float
+) -> None:
+    """Let the steps of a gap pass, or its last few if it is long."""
+    pace = model.about[0]["pace"]
+    if clock - before > 1.5 * pace:
+        for reading in range(len(summaries)):
+            model.step[reading]["value"] = model.step[reading]["told"] = np.nan
+        for left in range(int(min(_MOST_GAP_STEPS, (clock - before) / pace - 0.5)), 0, -1):
+            _take_step(model, track, summaries, clock - left * pace)
+
+
+@compiled_apart
+def _learn(model: Predictor, track: Track, row: Records) -> None:
+    """From the step just taken."""
+    for reading in range(len(row)):
+        summary, entry, scale = track.summaries[reading], model.step[reading], model.scales[reading]
+        if np.isnan(entry["value"]):
+            continue
+        forecast, absorbed = entry["forecast"], summary["means"][0]
+        summary["visit_total"] += absorbed
+        summary["visit_count"] += 1
+        previous, summary["forecast"] = summary["forecast"], forecast
+        if summary["seen"] < 2:
+            continue
+        actual, size = to_model(scale, entry["value"]), entry["size"]
+        error, sums = actual - forecast, model.tallies[reading]
+        # Student's t with four degrees of freedom.
+        fit = -2.5 * math.log1p((error / size) ** 2 / 4) - math.log(size)
+        sums["likelihood"] += fit + log_slope(scale, entry["value"])
+        kept = 1 - 1 / _LONG_MEMORY
+        sums["count"] = kept * sums["count"] + 1
+        sums["level"] = kept * sums["level"] + forecast
+        sums["level_power"] = kept * sums["level_power"] + forecast**2
+        change = forecast - previous if summary["seen"] > 2 else 0.0
+        sums["change_power"] = kept * sums["change_power"] + change**2
+        # Where errors vanish, as for solar power at night, rows must not outweigh all the others.
+        variance = 1.6 * size**2 + 0.2 * model.errors.pooled_size(reading) ** 2 + 1e-6
+        precision = 1 / variance / max(1.0, abs(absorbed - forecast) / (_HUBER * variance**0.5))
+        features = model.features[reading]
+        model.regression.learn(reading, features, absorbed - features[len(RATES)], precision)
+        pulled = absorbed - forecast
+        surprise = model.errors.learn(
+            reading, level_of(scale, forecast), summary["volatility"], pulled
+        )
+        summary["volatility"] += _VOLATILITY_RATE * (surprise - summary["volatility"])
+        model.recent_errors[reading, model.about[0]["rows"] % PAIRINGS] = error / size
+        if not np.isnan(row[reading]["told"]):
+            model.trust.learn_told(
+                reading, forecast, to_model(scale, row[reading]["told"]), absorbed
+            )
+        elif row[reading]["lag"] and not np.isnan(row[reading]["expected"]):
+            late_error = absorbed - to_model(scale, row[reading]["expected"])
+            model.trust.learn_lag(reading, pulled, late_error)
+    model.about[0]["rows"] += 1
+
+
+@kernel
+def settle(model: Predictor, track: Track) -> None:
+    model.settle(track)

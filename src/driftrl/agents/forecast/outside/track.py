@@ -1,0 +1,97 @@
+"""One unit's outside readings: the rows themselves, and running summaries of the settled ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrl.core.arrays import Floats, Records, records
+from driftrl.jit.compile import part
+
+# Each running mean moves this share of the way to a new value. The last is the reference level.
+RATES = np.array([1, 1 / 2, 1 / 4, 1 / 10, 1 / 30, 1 / 120, 1 / 1000])
+# The profiles: the cycle as it last was, the cycle on average, and a week of cycles.
+PROFILE_RATES = np.array([0.6, 0.08, 0.25])
+N_PROFILES, WEEK = len(PROFILE_RATES), 7
+PROFILE_MEAN_RATES = RATES[[0, 2, 4]]
+# A row whose inputs are missing holds the later ones back, until this many have come after it.
+_PATIENCE = 32
+MOST_UNSETTLED = 1024
+
+
+def new_rows(capacity: int, n_readings: int) -> Records:
+    """`told` is what `ahead` said, `expected` our own forecast, and `lag` the rows it lacked."""
+    fields = dict.fromkeys(("value", "told", "expected", "lag"), float)
+    return records(capacity * n_readings, **fields).reshape(capacity, n_readings)
+
+
+def new_summaries(n_readings: int) -> Records:
+    summaries = records(
+        n_readings,
+        means=(float, len(RATES)),
+        profile_means=(float, (N_PROFILES, len(PROFILE_MEAN_RATES))),
+        **dict.fromkeys(("before_last", "error", "volatility", "forecast", "seen"), float),
+        **dict.fromkeys(("visit_total", "visit_count"), float),
+    )
+    summaries["volatility"] = 1.0
+    return summaries
+
+
+@part
+class Track(NamedTuple):
+    """Step t is row t modulo the capacity. A value that has not come is NaN."""
+
+    rows: Records
+    clocks: Floats
+    marks: Records
+    summaries: Records
+    profiles: Floats  # [readings, slots of every profile, (value, visits)]
+
+    @staticmethod
+    def over(rows: Records, clocks: Floats, first: int, written: int, slots: int) -> "Track":
+        """A track that has yet to learn from steps first..written-1."""
+        whole = dict.fromkeys(("written", "settled", "newest", "slot"), np.int64)
+        marks, n_readings = records(1, **whole, clock=float), rows.shape[1]
+        steps = np.arange(first, written)
+        complete = steps[~np.isnan(rows["value"][steps % len(rows)]).any(axis=1)]
+        marks[0] = written, first, complete.max(initial=-1), 0, np.nan
+        profiles = np.zeros((n_readings, slots * (N_PROFILES - 1 + WEEK), 2))
+        return Track(rows, clocks, marks, new_summaries(n_readings), profiles)
+
+    def can_settle(self) -> bool:
+        marks = self.marks[0]
+        step = marks["settled"]
+        if step >= marks["written"]:
+            return False
+        if marks["newest"] - step >= _PATIENCE or marks["written"] - step >= MOST_UNSETTLED:
+            return True
+        row = self.rows[step % len(self.rows)]
+        for reading in range(len(row)):  # noqa: SIM110  # Numba has no generator expressions.
+            if np.isnan(row[reading]["value"]):
+                return False
+        return True
+
+    def fill_usual(self, reading: int, slot: int, fallback: float, usual: Floats) -> None:
+        """Each profile's value at `slot` of the week. One not yet visited repeats the last."""
+        profiles = self.profiles[reading]
+        for profile in range(N_PROFILES):
+            place = self.place_of(profile, slot)
+            if profiles[place, 1] > 0:
+                fallback = profiles[place, 0]
+            usual[profile] = fallback
+
+    def enter_slot(self, slot: int) -> None:
+        """A visit joins the profiles once it is over, so that it never forecasts itself."""
+        for reading in range(len(self.summaries)):
+            summary, profiles = self.summaries[reading], self.profiles[reading]
+            if summary["visit_count"]:
+                mean = summary["visit_total"] / summary["visit_count"]
+                for profile in range(N_PROFILES):
+                    entry = profiles[self.place_of(profile, self.marks[0]["slot"])]
+                    entry[1] += 1
+                    entry[0] += max(PROFILE_RATES[profile], 1 / entry[1]) * (mean - entry[0])
+            summary["visit_total"] = summary["visit_count"] = 0.0
+        self.marks[0]["slot"] = slot
+
+    def place_of(self, profile: int, slot: int) -> int:
+        slots = self.profiles.shape[1] // (N_PROFILES - 1 + WEEK)
+        return profile * slots + (slot if profile == N_PROFILES - 1 else slot % slots)

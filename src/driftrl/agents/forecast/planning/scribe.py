@@ -1,0 +1,169 @@
+"""Writes the planner's pages, by calling the step function at the cells that it asks for."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from driftrl.agents.forecast.planning.lattice import Lattice
+from driftrl.agents.forecast.planning.nodes import place_nodes
+from driftrl.agents.forecast.planning.pages import UNWRITTEN, WANTED, Pages
+from driftrl.core.arrays import Bools, Floats, Ints
+from driftrl.core.errors import InputError
+from driftrl.core.limits import MAX_ENTRIES, check_limit
+from driftrl.systems.corners import strides_of
+from driftrl.systems.outcomes import Outcomes
+from driftrl.systems.system import Columns, System
+from driftrl.systems.tables import Table, tabulate
+
+_CALLS = 2_000_000  # of `step`, if every cell were asked for
+_LEAST_CELLS, _MOST_CELLS, _MOST_NODES = 12, 2**17, 128
+
+Mechanics = Callable[[Columns], Outcomes]
+
+
+class Scribe:
+    """States are renumbered so that the counter, if there is one, changes slowest."""
+
+    def __init__(self, system: System, mechanics: Mechanics | None = None) -> None:
+        self.system, self.mechanics, count = system, mechanics, len(system.outside)
+        cells = min(_MOST_CELLS, max(_LEAST_CELLS, _CALLS // system.n_pairs))
+        self.most_nodes = min(_MOST_NODES, max(3, int(cells ** (1 / max(1, count)))))
+        self.nodes = [np.array([float(value)]) for value in system.trial_point]
+        self.lattice = Lattice.new(self.nodes, Lattice.new_axes(count), len(system.signals))
+        self.seen = np.array([system.trial_point] * 2, np.float64)  # the least and the greatest
+        allowed, table = self._table(system.trial_point)
+        self._places = system.pair_positions(np.arange(system.n_states) * system.n_actions)
+        self._places = self._places.astype(np.int64)
+        self._counter, self.following = self._find_counter(allowed, table)
+        axes = sorted(range(len(system.levels)), key=lambda axis: axis != self._counter)
+        self.strides = np.zeros(len(axes), np.int64)
+        self.strides[axes] = strides_of([len(system.levels[axis]) for axis in axes])
+        self._number = self._places @ self.strides
+        self.forget()
+        self._store(system.trial_point, allowed, table)
+
+    def forget(self) -> None:
+        """Drop every page, because the mechanics have changed."""
+        pairs, self._page_at = self.system.n_pairs, dict[tuple[Any, ...], int]()
+        self._free: list[int] = []
+        self.pages = Pages(
+            np.full(np.prod([len(each) for each in self.nodes], dtype=np.int64), UNWRITTEN),
+            np.zeros((0, pairs)),
+            np.zeros((0, 1, pairs), np.uint32),
+            np.zeros((0, 1, pairs), np.float32),
+            np.zeros(pairs),
+            np.zeros(self.system.n_states),
+        )
+
+    def cover(self, values: Floats, told: Floats) -> None:
+        """Move the nodes to suit these rows of readings, and these rows of `ahead`."""
+        nodes, axes = list(self.nodes), self.lattice.axes.copy()
+        for reading, axis in enumerate(axes):
+            seen, expected = (
+                each[~np.isnan(each)] for each in (values[:, reading], told[:, reading])
+            )
+            axis["is_whole"] &= np.array_equal(seen, np.rint(seen)) and np.abs(seen).sum() < 2**53
+            if len(seen) or len(expected):
+                old = nodes[reading] if axis["low"] <= axis["high"] else np.empty(0)
+                both = np.concatenate([seen, expected])
+                placed = place_nodes(old, both, self.most_nodes, bool(axis["is_whole"]))
+                nodes[reading], axis["low"], axis["high"] = placed
+                self.seen[:, reading] = both.min(), both.max()
+        self.use(nodes, axes)
+
+    def use(self, nodes: list[Floats], axes: Any) -> None:
+        self.nodes, self.lattice = nodes, Lattice.new(nodes, axes, len(self.system.signals))
+        sizes = [len(each) for each in nodes]
+        page_of, strides = np.full(np.prod(sizes, dtype=np.int64), UNWRITTEN), strides_of(sizes)
+        places = [
+            dict(zip(each.tolist(), range(0, len(each) * stride, stride), strict=True))
+            for each, stride in zip(nodes, strides.tolist(), strict=True)
+        ]
+        for point, page in list(self._page_at.items()):
+            try:
+                page_of[sum(map(dict.__getitem__, places, point))] = page
+            except KeyError:
+                self._free.append(self._page_at.pop(point))
+        self.pages = self.pages._replace(page_of=page_of)
+
+    def write_wanted(self) -> None:
+        strides = strides_of([len(each) for each in self.nodes])
+        for cell in np.flatnonzero(self.pages.page_of == WANTED).tolist():
+            self.pages.page_of[cell] = UNWRITTEN
+            point = [
+                each[cell // by % len(each)] for each, by in zip(self.nodes, strides, strict=True)
+            ]
+            page = self._store(self.as_given(point), *self._table_near(point))
+            self.pages.page_of[cell] = page
+
+    def as_given(self, point: Any) -> tuple[Any, ...]:
+        """Readings that have only ever been whole reach `step` as ints, so it may index by them."""
+        return tuple(
+            int(value) if is_whole and value == int(value) else float(value)
+            for value, is_whole in zip(point, self.lattice.axes["is_whole"], strict=True)
+        )
+
+    def _table_near(self, point: list[float]) -> tuple[Bools, Table]:
+        try:
+            return self._table(self.as_given(point))
+        except InputError:
+            # A node beyond every reading so far may be beyond what `step` is meant for.
+            inside = np.clip(point, *self.seen)
+            if np.array_equal(inside, point):
+                raise
+            return self._table(self.as_given(inside))
+
+    def _table(self, point: tuple[Any, ...]) -> tuple[Bools, Table]:
+        allowed = self.system.allowed_at(point)
+        return allowed, tabulate(self.system, [point], np.flatnonzero(allowed), self.mechanics)
+
+    def _moves(self, axis: int, allowed: Bools, table: Table) -> Ints | None:
+        """The level of `axis` that follows each level, if nothing else has a say."""
+        before = self._places[np.nonzero(allowed)[0], axis]
+        after = self._places[table.next_state[0], axis]
+        following = np.zeros(len(self.system.levels[axis]), np.int64)
+        following[before] = after[:, 0]
+        return following if (after == following[before, None]).all() else None
+
+    def _find_counter(self, allowed: Bools, table: Table) -> tuple[int | None, Ints]:
+        found: tuple[int | None, Ints] = None, np.zeros(1, np.int64)
+        for axis in range(len(self.system.levels)):
+            moves = self._moves(axis, allowed, table)
+            if moves is not None and len(moves) > len(found[1]):
+                is_moving = 2 * (moves != np.arange(len(moves))).sum() > len(moves)
+                found = (axis, moves) if is_moving else found
+        return found
+
+    def drop_counter(self) -> None:
+        self._counter, self.following = None, np.zeros(1, np.int64)
+
+    def _store(self, point: tuple[Any, ...], allowed: Bools, table: Table) -> int:
+        if self._counter is not None:
+            moves = self._moves(self._counter, allowed, table)
+            if moves is None or not np.array_equal(moves, self.following):
+                self.drop_counter()
+        width = table.chance.shape[2]
+        self._make_room(width)
+        page = self._page_at[point] = self._free.pop()
+        states, actions = np.nonzero(allowed)
+        pairs, pages = self._number[states] * self.system.n_actions + actions, self.pages
+        pages.reward[page], pages.next_state[page], pages.chance[page] = -np.inf, 0, 0
+        pages.reward[page, pairs] = (table.chance[0] * table.reward[0]).sum(axis=1)
+        pages.next_state[page, :width][:, pairs] = self._number[table.next_state[0]].T
+        pages.chance[page, :width][:, pairs] = table.chance[0].T
+        return page
+
+    def _make_room(self, width: int) -> None:
+        count, present, pairs = self.pages.chance.shape
+        more = 0 if self._free else max(4, count // 2)
+        wider = max(0, width - present)
+        if more or wider:
+            size = (count + more) * (present + wider) * pairs
+            check_limit("the size of the step's tables", size, MAX_ENTRIES, "use fewer levels")
+            self.pages = self.pages._replace(
+                reward=np.pad(self.pages.reward, ((0, more), (0, 0))),
+                next_state=np.pad(self.pages.next_state, ((0, more), (0, wider), (0, 0))),
+                chance=np.pad(self.pages.chance, ((0, more), (0, wider), (0, 0))),
+            )
+            self._free += range(count, count + more)

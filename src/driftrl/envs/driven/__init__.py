@@ -1,0 +1,1 @@
+"""A System and the course of its outside readings, as an environment."""

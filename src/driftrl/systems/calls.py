@@ -1,0 +1,74 @@
+"""A user's plain Python function, called with the readings that it names."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from types import FunctionType
+from typing import Any
+
+from driftrl.core.errors import InputError
+
+
+class Call:
+    """`role` is the function's name in messages, and `offered` is all that it may ask for."""
+
+    def __init__(self, role: str, function: Any, offered: Sequence[str]) -> None:
+        try:
+            parameters = list(inspect.signature(function).parameters.values())
+        except (TypeError, ValueError):
+            raise InputError(f"{role} must be a Python function, not {function!r:.60}") from None
+        named = [each for each in parameters if each.kind not in _VARIADIC]
+        for each in named:
+            if each.name not in offered and each.default is each.empty:
+                nearest = get_close_matches(each.name, offered, n=1)
+                hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+                raise InputError(
+                    f"{role} asks for {each.name!r}, but can be given only: "
+                    f"{', '.join(offered) or 'nothing'}.{hint}"
+                )
+        takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
+        asked = [each.name for each in named if each.name in offered]
+        self.role, self.names = role, tuple(offered if takes_all else asked)
+        self.has_default = frozenset(each.name for each in named if each.default is not each.empty)
+        self._function: Callable[..., Any] = function
+
+    def __call__(self, readings: Mapping[str, Any]) -> Any:
+        """A name that `readings` lacks is left to the function's own default."""
+        given = {name: readings[name] for name in self.names if name in readings}
+        try:
+            return self._function(**given)
+        except Exception as error:
+            raise self._failure(given, error) from error
+
+    def each(self, columns: Mapping[str, Sequence[Any]], count: int) -> list[Any]:
+        """The results for `count` calls, whose arguments are the rows of `columns`."""
+        results: list[Any] = []
+        try:
+            results.extend(self._results([columns[name] for name in self.names], count))
+        except Exception as error:
+            row = {name: columns[name][len(results)] for name in self.names}
+            raise self._failure(row, error) from error
+        return results
+
+    def shown(self, readings: Mapping[str, Any]) -> str:
+        listed = ", ".join(f"{name}={readings[name]!r}" for name in self.names if name in readings)
+        return f"{self.role}({listed})"
+
+    def _results(self, columns: list[Sequence[Any]], count: int) -> Iterable[Any]:
+        function, names = self._function, self.names
+        if not names:
+            return (function() for _ in range(count))
+        if isinstance(function, FunctionType):
+            code = function.__code__
+            # The same call by position is twice as fast, and tables need millions of them.
+            if code.co_varnames[: min(len(names), code.co_argcount)] == names:
+                return map(function, *columns)
+        return (
+            function(**dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)
+        )
+
+    def _failure(self, readings: Mapping[str, Any], error: Exception) -> InputError:
+        return InputError(f"{self.shown(readings)} raised {type(error).__name__}: {error}")
+
+
+_VARIADIC = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
