@@ -102,15 +102,18 @@ def test_an_ending_that_cannot_affect_the_gain_is_pointed_out():
         taught(episodes(terminated=ENDED, truncated=CUT, reward=0.5))
 
 
-def test_a_policy_fitted_to_random_play_crosses_the_frozen_lake():
-    lake, rng, rows = gymnasium.make("FrozenLake-v1"), np.random.default_rng(0), []
-    state, _ = lake.reset(seed=0)
+# With no price on an attempt, the second log favours a policy that is as quick but often drowns.
+@pytest.mark.parametrize(("seed", "terminal_reward"), [(0, 0), (3, -0.2)])
+def test_a_policy_fitted_to_random_play_crosses_the_frozen_lake(seed, terminal_reward):
+    lake, rng, rows = gymnasium.make("FrozenLake-v1"), np.random.default_rng(seed), []
+    state, _ = lake.reset(seed=seed)
     for action in rng.integers(4, size=50_000).tolist():
         arrived, reward, terminated, truncated, _ = lake.step(action)
         rows.append((state, action, reward, arrived, terminated, truncated))
         state = lake.reset()[0] if terminated or truncated else arrived
     log = pd.DataFrame(rows, columns=[*COLUMNS, "terminated", "truncated"])
-    _, played = driftrl.gym.run(lake, driftrl.fit(log), episodes=300, seed=1, learn=False)
+    agent = driftrl.fit(log, terminal_reward=terminal_reward)
+    _, played = driftrl.gym.run(lake, agent, episodes=300, seed=1, learn=False)
     assert np.mean([episode.reward for episode in played]) > 0.5
 
 
