@@ -7,7 +7,6 @@ from support.traces import measured_trace, trace_reader
 from driftrl.core.errors import InputError
 from driftrl.io.trace import read_trace
 
-
 read = pytest.fixture(trace_reader, name="read")
 
 

@@ -41,6 +41,9 @@ HOURLY = {
     "a new century": stamped("date,x", "12/31/99 23:00", "01/01/00 00:00", "01/01/00 01:00"),
     "a web server's": each_hour("time,x", "14/Jun/2023:0{}:00:00 -0700"),
     "a month's name": each_hour("time,x", '"Wed, 14 Jun 2023 0{}:00:00 GMT"'),
+    "the year last": each_hour("when,x", "Wed Jun 14 0{}:00:00 UTC 2023"),
+    "a bar in the cells": each_hour("time,zone,x", "2023-06-14 0{}:00,BZN|PT"),
+    "two rows under the header": each_hour("time,x\nTS,persons\n,Avg", "2023-06-14 0{}:00"),
     "calendar columns": each_hour("year,month,day,hour,x", "2023,6,14,{}"),
     "epochs under any name": stamped("created_at,x", 1686700000, 1686703600, 1686707200),
 }

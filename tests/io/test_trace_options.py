@@ -6,6 +6,7 @@ import pytest
 from support.traces import hourly, trace_reader
 
 import driftrl
+from driftrl.cli.app import app
 from driftrl.core.errors import InputError
 
 read = pytest.fixture(trace_reader, name="read")
@@ -103,6 +104,7 @@ def test_a_meter_is_refused_until_it_is_called_one(read, reset_at):
 
 def test_a_meter_spreads_its_rise_over_a_gap(read):
     assert read(hourly([10, 12, "NA", 18, 19]), cumulative=True).values.tolist() == [2, 3, 3, 1]
+    assert read(hourly([10, 12, 0, 18, 19]), cumulative=True).values.tolist() == [2, 3, 3, 1]
     with pytest.raises(InputError, match="falls from 12 to 11"):
         read(hourly([10, 12, 11]), cumulative=True)
 
@@ -153,6 +155,11 @@ def test_uneven_rates_are_weighted_as_a_fine_grid_would(read, seed):
         np.testing.assert_allclose(read(text, **options).values[:whole], expected)
 
 
+def test_a_header_does_not_stop_rates_being_weighted(read):
+    trace = read("time_s,Mbps\n0,4\n1.1,1\n1.9,3\n3,2")
+    assert trace.values == pytest.approx([4, 0.1 * 4 + 0.8 * 1 + 0.1 * 3, 3, 2])
+
+
 def test_a_time_format_settles_the_order_of_a_date(read):
     text = "date,x\n01/02/2024,1\n01/03/2024,2\n01/04/2024,4"
     with pytest.raises(InputError, match="--time-format"):
@@ -194,6 +201,16 @@ def test_a_unit_and_an_interval_can_be_stated(read):
 def test_bad_options_are_named(read, options, message):
     with pytest.raises(InputError, match=message):
         read(hourly([3, 1, 2]), **options)
+
+
+def test_the_command_line_takes_the_same_options(tmp_path, capsys):
+    path = tmp_path / "meter.csv"
+    path.write_text(hourly(np.cumsum([0, *USE])))
+    line = ["solve", "cell-sleep", "--trace", str(path), "--cumulative", "--interval", "2h"]
+    app([*line, "--step", str(24 * 30 - 1)], standalone_mode=False)
+    assert "interval=2h,cumulative=true" in capsys.readouterr().out
+    with pytest.raises(InputError, match="last step is 719"):
+        app([*line, "--step", "720"], standalone_mode=False)
 
 
 def test_environments_take_the_same_options(tmp_path):

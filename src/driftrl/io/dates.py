@@ -18,9 +18,13 @@ from driftrl.io.spelling import DATE, option
 from driftrl.io.table import Table, Texts
 
 CLOCK = re.compile(r"(\d+)[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s?(?:([AaPp])\.?[Mm]\.?)?")
-STAMP = re.compile(rf"(?:[A-Za-z]+,? )?({DATE})[ ,T_:]*(.*)")
+STAMP = re.compile(rf"(?:[A-Za-z]+,? )?({DATE}|\d{{4}}-(?:0[1-9]|1[0-2])$)[ ,T_:]*(.*)")
 # A span, such as 00:00 - 01:00, counts from its start.
-SPAN_END = re.compile(r"\s+(?:[-–]|to)\s+\d.*|/\d{4}-.*|(?<=^\d\d:\d\d)[-–]\d\d:\d\d$")
+_SPAN_END = re.compile(
+    r"( \([A-Z]+\))?\s+(?:[-–]|to)\s+\d.*|/\d{4}-.*|(?<=^\d\d:\d\d)[-–]\d\d:\d\d$"
+)
+# As the Unix command date prints it.
+_YEAR_LAST = re.compile(r"[A-Za-z]{3} ([A-Za-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})")
 OR_IGNORE = f"or give {option('time', 'none')} to take the rows as they come"
 _ZONE = re.compile(
     r"\s?(?:(?:UTC|GMT)?([-+])(\d\d):?(\d\d)?|\(?(?<![A-Z])(Z|UTC|[A-Z]{2,4}T)\)?)$",
@@ -40,9 +44,18 @@ def seconds_of(stamps: "pd.Series[Any]") -> Floats:
     return np.asarray((wall - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
 
 
+def plain_time(cell: str) -> str:
+    """One time, with its date before its clock."""
+    if match := _YEAR_LAST.fullmatch(cell):
+        return match.expand(r"\1 \2 \4 \3")
+    return _SPAN_END.sub("", cell)
+
+
 def read_clocks(text: Texts) -> Floats:
-    """Seconds since midnight, or NaN."""
-    return _each_distinct(text, lambda cell: _clock(SPAN_END.sub("", cell)))
+    """Seconds since midnight, or NaN. A bare number, as in 07 - 08, is an hour."""
+    return _each_distinct(
+        text, lambda cell: _clock(re.sub(r"^\d+$", r"\g<0>:00", plain_time(cell)))
+    )
 
 
 def read_dates(
@@ -53,8 +66,8 @@ def read_dates(
     `text` stands in for the cells, where several columns make up a time.
     """
     text = table.text(column) if text is None else text
-    if SPAN_END.search(text[0]):
-        text = np.array([SPAN_END.sub("", cell) for cell in text], object)
+    if plain_time(text[0]) != text[0] and not (time_format and _YEAR_LAST.fullmatch(text[0])):
+        text = np.array([plain_time(cell) for cell in text], object)
     text, ahead = _without_zones(table, column, text)
     if time_format and "%" in time_format:
         wall = _by_pattern(text, time_format)

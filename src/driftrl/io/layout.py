@@ -10,12 +10,12 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from driftrl.io.spelling import DATE, MISSING, UNIT, plain_name
 
 HEAD_LINES = 200
-_MOST_TITLE_ROWS = 50
 _NUMBER = r"[-+−(]?[.,]?\d[\d.,．\s']*([eE][-+]?\d+)?[-)%]?"
 # Damaged numbers count too, so that a bad first row is refused and not taken for the header.
 _VALUE = re.compile(rf"{_NUMBER}|({DATE}|\d\d?:\d\d).*|-?(?i:inf|infinity)|#[A-Z/0]+[!?]")
@@ -51,8 +51,6 @@ def find_sheet_layout(cells: list[list[str]], expected: Collection[str]) -> Layo
 
 
 def _layout_of(separator: str, rows: list[_Row], expected: Collection[str]) -> Layout:
-    units = next((row for row in rows[1:_MOST_TITLE_ROWS] if _holds_units(row, rows)), None)
-    rows = [row for row in rows if row is not units]
     width = _usual_width(rows)
     names = set(map(plain_name, expected))
     named = (row for row in rows if len(names.intersection(map(plain_name, row.cells))) > 1)
@@ -70,20 +68,19 @@ def _layout_of(separator: str, rows: list[_Row], expected: Collection[str]) -> L
     is_remark = separator != " " and width > 1 and all(len(row.cells) == width for row in below)
     while len(cells) > width and (is_remark or not cells[-1]):
         cells.pop()
-    if units and units.start > header.start:
-        return Layout(separator, len(cells), tuple(cells), header.start, units.end, (*units.cells,))
-    return Layout(separator, len(cells), tuple(cells), header.start, header.end)
+    remarks = list(takewhile(lambda row: _describes_columns(row, data), below))
+    units = tuple(remarks[0].cells) if remarks else ()
+    end = (remarks or [header])[-1].end
+    return Layout(separator, len(cells), tuple(cells), header.start, end, units)
 
 
-def _holds_units(row: _Row, rows: list[_Row]) -> bool:
-    """Whether the row lies between a row of names and the data, with a unit above a number."""
-    index = rows.index(row)
-    if index + 1 == len(rows) or any(map(_is_value, row.cells + rows[index - 1].cells)):
+def _describes_columns(row: _Row, data: _Row | None) -> bool:
+    """Whether a row under the header cannot be data, for it has units, or no date and no number."""
+    if not data or len(row.cells) != len(data.cells) or any(map(_is_value, row.cells)):
         return False
-    above, below = rows[index - 1].cells, rows[index + 1].cells
-    return len(above) == len(row.cells) == len(below) and any(
-        name and (UNIT.fullmatch(cell) or cell[:1] + cell[-1:] in ("[]", "()")) and _is_value(value)
-        for name, cell, value in zip(above, row.cells, below, strict=True)
+    return any(
+        re.match(DATE, value) or (_is_value(value) and UNIT.fullmatch(cell.strip("[]()")))
+        for cell, value in zip(row.cells, data.cells, strict=True)
     )
 
 
@@ -91,9 +88,17 @@ def _split(lines: list[str]) -> tuple[str, list[_Row]]:
     whole = _rows(lines, "\t")
     for separator in "\t;|, ":
         rows = _rows(lines, separator)
+        # A bar may be part of a name, as in BZN|FR.
+        if separator == "|" and _count_full(_rows(lines, ",")) > _count_full(rows):
+            continue
         if _usual_width(rows) > 1:
             return ("\t", whole) if _is_one_column(whole, separator) else (separator, rows)
     return "\t", whole
+
+
+def _count_full(rows: list[_Row]) -> int:
+    width = _usual_width(rows)
+    return sum(len(row.cells) == width > 1 for row in rows)
 
 
 def _is_one_column(rows: list[_Row], separator: str) -> bool:

@@ -21,6 +21,7 @@ def resample(
     interval: float | None,
     held: bool | None,
     is_likely_held: bool,
+    is_rate: bool,
     is_total: bool,
 ) -> tuple[Floats, float]:
     """Evenly spaced values and their interval, from samples at rising times.
@@ -30,7 +31,7 @@ def resample(
     is_chosen = interval is not None or held is not None or is_total
     is_held = is_total or ((is_likely_held or interval is not None) if held is None else held)
     if interval is None:
-        interval, position, is_even = _own_grid(seconds, is_held, is_chosen)
+        interval, position, is_even = _own_grid(seconds, is_held or is_rate, is_held or is_chosen)
         is_held = is_held or (held is None and not is_even)
         if not is_even:
             notes.append(f"put uneven times on a {interval:g} s grid")
@@ -47,7 +48,9 @@ def resample(
     elif (steps == 1).all() and position[0] % 1 == 0:
         return values, interval
     if is_held and not is_total:
-        position = np.append(position, round(position[-1] + min(steps[-1], np.median(steps)), 8))
+        # The last value lasts as the others do, but opens no slot that it would barely enter.
+        end = position[-1] + min(steps[-1], np.median(steps))
+        position = np.append(position, min(end, max(round(end), position[-1] // 1 + 1)))
     advice = f"give a longer {option('interval')}"
     check_limit("the number of samples", int(position[-1]), MAX_SAMPLES, advice)
     if is_held:
@@ -81,12 +84,12 @@ def _undecided(reason: str) -> InputError:
     )
 
 
-def _own_grid(seconds: Floats, is_held: bool, is_chosen: bool) -> tuple[float, Floats, bool]:
+def _own_grid(seconds: Floats, is_weighted: bool, may_vary: bool) -> tuple[float, Floats, bool]:
     """The interval that the times suggest, their positions, and whether they are even."""
     steps = np.diff(seconds)
     kept_up = paces(steps)
     if len(kept_up) > 1:
-        if not (is_held or is_chosen):
+        if not may_vary:
             raise _undecided(f"its pace changes between {kept_up[0]:g} s and {kept_up[-1]:g} s")
         finest = np.round((seconds - seconds[0]) / kept_up[0], 3)
         if not (finest % 1).any():
@@ -97,9 +100,11 @@ def _own_grid(seconds: Floats, is_held: bool, is_chosen: bool) -> tuple[float, F
         if (position == np.rint(position)).all():
             return shortest, position, True
     interval, position = fit_grid(seconds)
-    # Moving a sample to its slot forgets how long it lasted, so held ones must be nearer.
-    if (np.abs(position - np.round(position)) < (0.075 if is_held else 0.25)).mean() > 0.95:
-        return interval, np.round(position), True
+    # Moving a sample to its slot forgets how long it lasted, so weighted ones must be nearer.
+    slots = np.round(position)
+    is_near = np.abs(position - slots) < (0.075 if is_weighted else 0.25)
+    if is_near.mean() > 0.95 and np.diff(slots).astype(bool).mean() > 0.9:
+        return interval, slots, True
     interval = round_interval(float(np.median(steps)))
     return interval, _positions(seconds, seconds[0], interval), False
 
@@ -122,9 +127,15 @@ def _long_gaps(
     steps: Floats, interval: float, is_held: bool, is_said_held: bool, notes: list[str]
 ) -> Floats:
     """What to cut from each step: whole days if the trace covers one, to keep the time of day."""
-    beside = np.maximum(np.append(steps[1:], 0), np.append(0, steps[:-1]))
-    is_gap = steps > LONG_GAP_STEPS * np.maximum(beside, max(1, np.median(steps)))
-    measured, lasts = steps[~is_gap].sum() + 1, steps * interval
+    before, after, lasts = np.append(0, steps[:-1]), np.append(steps[1:], 0), steps * interval
+    # Long steps in a row are a slower pace. Over days, only equal ones are.
+    is_pace = np.where(
+        lasts > 2 * DAY,
+        np.isclose(steps, before, 0.01) | np.isclose(steps, after, 0.01),
+        steps <= LONG_GAP_STEPS * np.maximum(before, after),
+    )
+    is_gap = (steps > LONG_GAP_STEPS * max(1, np.median(steps))) & ~is_pace
+    measured = steps[~is_gap].sum() + 1
     # A held value may well last for a while.
     is_doubtful = (not is_held) | ((lasts > HOUR) & (not is_said_held))
     is_long = is_gap & ((lasts > 2 * DAY) | (is_doubtful & (steps > measured / 20)))

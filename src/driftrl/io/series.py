@@ -8,6 +8,7 @@ import pandas as pd
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.io.cells import is_numeric
+from driftrl.io.grid import HOUR
 from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
 
@@ -50,7 +51,7 @@ def refuse_several_series(table: Table, candidates: list[int], seconds: Floats |
             continue
         is_named = _SOURCE_NAME.fullmatch(plain_name(table.name(column))) is not None
         is_word = not is_numeric(table, column)
-        if is_named or _takes_turns(codes, labels, is_word) or _overlap(codes, moments):
+        if is_named or _takes_turns(codes, list(labels), is_word) or _overlap(codes, moments):
             suspects.append((not is_named, not is_word, len(labels), column))
     for *_, column in sorted(suspects):
         # Labels that differ only in the spaces around them are one.
@@ -63,7 +64,7 @@ def refuse_several_series(table: Table, candidates: list[int], seconds: Floats |
             f"{table.label(column)}: {listed}. Pick one with {example}, or give series='all' if "
             "they are one"
             + f". If it counts the periods of a day, give {option('time', 'DATE+PERIOD')}"
-            * (seconds is not None and is_numeric(table, column))
+            * (seconds is not None and not (seconds % HOUR).any() and names[0][0].isdigit())
         )
 
 
@@ -75,7 +76,7 @@ def _rows_labelled(table: Table, column: int, label: str) -> Bools:
     return rows
 
 
-def _takes_turns(codes: Ints, labels: "pd.Index[str]", is_word: bool) -> bool:
+def _takes_turns(codes: Ints, labels: list[object], is_word: bool) -> bool:
     """Whether words alternate from row to row, as the names of sensors polled in turn do."""
     if not is_word or all(_WEEKDAY.fullmatch(str(label)) for label in labels):
         return False

@@ -18,9 +18,9 @@ from driftrl.io.trace_options import TraceOptions
 from driftrl.io.units import find_unit_column, holds_quantities, read_values
 
 _PACKET_MEGABITS = 1500 * 8 / 1e6
-_RISES_OF_A_METER = 20
+_RISES_OF_A_METER, _RISES_PER_RESET = 20, 40
 _PRICE = re.compile(
-    r"pri[cs]e?|prei?s|prix|preci?o|tariff?|lmp|set_?point|/\s?[mk]wh", re.IGNORECASE
+    r"price|preis|prix|precio|pris\b|tarif|lmp|set_?point|/\s?[mk]wh", re.IGNORECASE
 )
 _SAMPLE_WITH_WORDS = re.compile(
     r"(about|approx\w*|around|circa|ca|over|under|[~≈<>≤≥$€£'=]+)\.?\s*[-+]?\d[\d., ]*"
@@ -58,7 +58,7 @@ def read_signal(
     if times:
         seconds, values = _in_order(table, times, values, options.interval is not None, notes)
     else:
-        seconds = np.arange(len(table)) * (options.interval or 1.0)
+        seconds = np.linspace(0, (len(table) - 1) * (options.interval or 1), len(table))
         if table.width == 1 and (skipped := np.diff(table.lines) > 1).any():
             notes.append(
                 f"skipped empty lines, the first after {table.place(int(skipped.argmax()))}"
@@ -66,7 +66,10 @@ def read_signal(
     # Unnamed pairs of seconds and rates are how throughput logs are kept.
     is_rate_log = bool(times and table.header is None and times.notes)
     try:
-        values = _as_total_or_not(values, options.cumulative, times is None)
+        if options.cumulative is None:
+            _refuse_meter(values, may_be_packets=times is None)
+        elif options.cumulative:
+            values = _unbroken_totals(values)
         if len(values) == 1 and not options.cumulative:
             return values, unit, options.interval, tuple(notes)
         values, interval = resample(
@@ -76,6 +79,7 @@ def read_signal(
             interval=options.interval if times or options.held is not None else None,
             held=options.held,
             is_likely_held=is_rate_log or bool(_PRICE.search(f"{table.name(column)} {unit}")),
+            is_rate=unit == "Mbit/s",
             is_total=bool(options.cumulative),
         )
     except InputError as error:
@@ -148,29 +152,34 @@ def _in_order(
     return distinct, means
 
 
-def _as_total_or_not(values: Floats, cumulative: bool | None, may_be_packets: bool) -> Floats:
-    """Running totals go on past a meter's resets. Other values are returned as they are."""
-    present = ~np.isnan(values)
-    readings = values[present]
-    falls = readings[1:] < readings[:-1]
-    is_reset = falls & (readings[1:] < readings[:-1] / 2)
-    if cumulative is None and not (falls & ~is_reset).any():
-        rises = np.count_nonzero(readings[1:] > readings[:-1])
-        if rises >= max(_RISES_OF_A_METER, 40 * np.count_nonzero(is_reset)):
-            packets = f". For the times of packets, give {option('packet_format', 'mahimahi')}"
-            raise InputError(
-                "it keeps rising, as a meter's total does. Give cumulative=True (--cumulative) "
-                "for its rises, or cumulative=False (--no-cumulative) for the values as they are"
-                + packets
-                * may_be_packets
-            )
-    if not cumulative:
-        return values
-    if (wrong := falls & ~is_reset).any():
-        before, after = readings[wrong.argmax() :][:2]
-        raise InputError(f"it falls from {before:.12g} to {after:.12g}, so it is not cumulative")
-    totals = values.copy()
-    totals[present] += np.append(0, np.cumsum(readings[:-1] * is_reset))
+def _refuse_meter(values: Floats, may_be_packets: bool) -> None:
+    readings = values[~np.isnan(values)]
+    rises = int(np.count_nonzero(readings[1:] > readings[:-1]))
+    falls = int(np.count_nonzero(readings[1:] < readings[:-1]))
+    if rises >= max(_RISES_OF_A_METER, _RISES_PER_RESET * falls):
+        packets = f". For the times of packets, give {option('packet_format', 'mahimahi')}"
+        raise InputError(
+            "it keeps rising, as a meter's total does. Give cumulative=True (--cumulative) for "
+            "its rises, or cumulative=False (--no-cumulative) for the values as they are"
+            + packets
+            * may_be_packets
+        )
+
+
+def _unbroken_totals(values: Floats) -> Floats:
+    """A meter's totals, carried on past its resets."""
+    totals, known = values.copy(), np.flatnonzero(~np.isnan(values))
+    # Zeros after which the count goes on where it was are failed readings, and no reset.
+    counting = known[values[known] != 0]
+    for gap in np.flatnonzero((np.diff(counting) > 1) & (np.diff(values[counting]) >= 0)):
+        totals[counting[gap] + 1 : counting[gap + 1]] = np.nan
+    present = ~np.isnan(totals)
+    before, after = totals[present][:-1], totals[present][1:]
+    is_reset = after < before
+    if (wrong := is_reset & (after > before / 2)).any():
+        at = wrong.argmax()
+        raise InputError(f"it falls from {before[at]:.12g} to {after[at]:.12g}, as no total does")
+    totals[present] += np.append(0, np.cumsum(before * is_reset))
     return totals
 
 

@@ -10,7 +10,15 @@ import pandas as pd
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
 from driftrl.io.cells import holds_numbers, is_numeric, read_numbers, sample_of
-from driftrl.io.dates import CLOCK, OR_IGNORE, SPAN_END, STAMP, read_clocks, read_dates, seconds_of
+from driftrl.io.dates import (
+    CLOCK,
+    OR_IGNORE,
+    STAMP,
+    plain_time,
+    read_clocks,
+    read_dates,
+    seconds_of,
+)
 from driftrl.io.grid import DAY, HOUR
 from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
@@ -25,7 +33,9 @@ _TIME = "ts|date|datetime|(unix|epoch|elapsed)(time|timestamp)?|time|timestamp"
 _TIME_NAME = re.compile(rf"({_TIME})(utc|{_UNIT_IN_NAME})?")
 # These may be measurements, so they are times only if they are in order.
 _DOUBTFUL_NAME = re.compile(rf"t|(t|(?=...))({_UNIT_IN_NAME})")
-_HOUR_NAME = re.compile(r"hr|he|(delivery)?hour(end(ing)?|beginning|start(ing)?|ofday)?")
+_HOUR_NAME = re.compile(
+    r"he|hora|heure|stunde|(delivery|opr)?(hr|hour)(end(ing)?|beginning|start(ing)?|ofday)?"
+)
 _EXCEL_1970 = 25_569
 
 
@@ -83,7 +93,7 @@ def _kind(table: Table, column: int) -> str:
         return "clock" if _TIME_NAME.fullmatch(plain_name(table.name(column))) else "other"
     if holds_numbers(table, column) or is_numeric(table, column):
         return "number"
-    cells = [SPAN_END.sub("", cell) for cell in sample_of(table, column)]
+    cells = [plain_time(cell) for cell in sample_of(table, column)]
     for kind, pattern in (("date", STAMP), ("clock", CLOCK)):
         if cells and 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) >= len(cells):
             return kind
@@ -108,6 +118,8 @@ def _find(table: Table, candidates: list[int]) -> list[int]:
     distinct = {each: sample.cells(each).nunique() for each in dates}
     dates = [each for each in dates if distinct[each] > 1 or of_day or len(table) == 1]
     dates.sort(key=lambda each: -round(distinct[each] / len(sample), 1))
+    if dates and hours and of_day[0] in hours and table.cells(dates[0]).is_unique:
+        of_day = []  # With one row a day, an hour is a measurement.
     base = dates[:1] or (calendar if len(calendar) == 3 else [])
     counted = (each for each in candidates if kinds[each] == "number" and each not in of_day)
     base = base or [each for each in counted if _counts_time(table, each)][:1]
@@ -145,7 +157,8 @@ def _epoch_unit(values: Floats) -> str | None:
 def _read(table: Table, columns: list[int], time_format: str | None) -> Times:
     first, *rest = columns
     names = [plain_name(table.name(each)) for each in columns]
-    ahead, notes = np.zeros(len(table)), []
+    ahead = np.zeros(len(table))
+    notes: list[str] = []
     if len(rest) == 1 and time_format and re.search("%[HI]", time_format):
         joined = table.text(first) + " " + table.text(rest[0])
         local, ahead = read_dates(table, first, time_format, joined)
@@ -244,7 +257,10 @@ def _time_of_day(table: Table, columns: list[int]) -> Floats:
         # Markets count from 1, and name each period by its end.
         seconds = (count - (count.min() > 0 and count.max() >= per_day)) * DAY / per_day
         for each, size in zip(columns[1:], (60, 1), strict=False):
-            seconds += size * read_numbers(table, each)
+            part = read_numbers(table, each)
+            if each == columns[1] and not plain_name(table.name(each)).startswith("min"):
+                part = (part - part.min()) * 60 / (np.ptp(part) + 1) if part.max() <= 12 else part
+            seconds += size * part
     table.refuse(np.isnan(seconds), first, "is not a time of day")
     return seconds
 

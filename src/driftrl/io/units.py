@@ -6,7 +6,7 @@ import numpy as np
 
 from driftrl.core.arrays import Floats
 from driftrl.io.cells import holds_numbers, is_numeric, read_numbers, sample_of
-from driftrl.io.spelling import DATA_RATE, UNIT, plain_name
+from driftrl.io.spelling import DATA_RATE, NO_READING, UNIT, plain_name
 from driftrl.io.table import Table, Texts
 
 _DATA_RATE = re.compile(DATA_RATE)
@@ -75,7 +75,8 @@ def _split(cell: str) -> tuple[str, str]:
 
 
 def _unit_in_header(table: Table, column: int) -> str | None:
-    if table.layout.units and (stated := table.layout.units[column].strip("[]()")):
+    stated = table.layout.units[column].strip("[]()") if table.layout.units else ""
+    if stated not in NO_READING:
         return stated
     if rate := _RATE_IN_NAME.search(table.name(column)):
         return rate[1]
