@@ -9,7 +9,6 @@ from driftrl import ConvergenceError, InputError, compare, load_results
 from driftrl.agents.recipes.registry import RECIPES
 from driftrl.envs.registry import FAMILIES
 from driftrl.evaluation.compare import CALIBRATED_VB_UCRL
-from driftrl.evaluation.summary import ranked_rows
 
 SHORT = "--horizon 3e2 --seeds 2"
 HEADER = "state,action,next_state,probability,reward"
@@ -62,7 +61,7 @@ def test_a_piped_table_has_each_row_whole_and_then_the_notes(driftrl):
     out = driftrl(f"compare {SHORT}").out
     expected = compare(horizon=300, seeds=2)
     lines = [line.split() for line in out.splitlines()]
-    places = [lines.index(" ".join(row).split()) for row in ranked_rows(expected)]
+    places = [lines.index(" ".join(row).split()) for row in expected.ranked_rows()]
     assert places == sorted(places)
     assert CALIBRATED_VB_UCRL in out
     assert out.endswith("\n".join(expected.notes) + "\n")
@@ -74,7 +73,7 @@ def test_a_narrow_terminal_folds_names_and_keeps_figures(driftrl, monkeypatch, c
     monkeypatch.setenv("COLUMNS", str(columns))
     monkeypatch.setenv("TERM", "dumb")
     out = driftrl(f"compare drift --agent {CALIBRATED_VB_UCRL} {SHORT}").out
-    name, *cells = ranked_rows(compare("drift", CALIBRATED_VB_UCRL, horizon=300, seeds=2))[1]
+    name, *cells = compare("drift", CALIBRATED_VB_UCRL, horizon=300, seeds=2).ranked_rows()[1]
     assert all(cell in out for cell in cells)
     assert name in "".join(line.split(" ")[0] for line in out.splitlines())
     assert max(map(len, out.splitlines())) <= 80

@@ -6,6 +6,7 @@ import sys
 from typing import NoReturn
 
 from driftrl.core.errors import ConvergenceError, InputError, place_in_users_code
+from driftrl.core.text import printable
 
 FAILURE, MISTAKE = 1, 2
 
@@ -37,7 +38,5 @@ def main() -> None:
 
 
 def _stop(message: str, status: int) -> NoReturn:
-    from driftrl.cli.output import printable
-
     print(f"driftrl: {printable(message)}", file=sys.stderr)
     sys.exit(status)

@@ -7,7 +7,8 @@ import typer
 
 from driftrl.cli import options
 from driftrl.cli.folder import check_writable
-from driftrl.cli.output import print_lines, print_ranking, printable
+from driftrl.cli.output import print_lines, print_ranking
+from driftrl.core.text import printable
 
 if TYPE_CHECKING:
     from driftrl.studies.file import Study

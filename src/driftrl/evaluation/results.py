@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from driftrl.core.errors import unknown_name
+from driftrl.core.markup import macros_of
+from driftrl.core.text import table_lines
 from driftrl.evaluation.run import Run
 from driftrl.evaluation.statistics import Estimate, estimate
+from driftrl.evaluation.summary import figure, with_margin
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,15 +144,39 @@ class Results:
         """A row per run."""
         return frame_of(self.runs)
 
-    def __repr__(self) -> str:
-        from driftrl.evaluation.summary import as_text
+    def headline(self) -> list[str]:
+        variation, seeds = self.variation, len(self.yardsticks)
+        lines = [
+            f"{self.env}: {self.horizon:,} steps, {seeds} seed{'s' * (seeds > 1)}",
+            f"V_r {figure(variation['variation_r'])}, V_p {figure(variation['variation_p'])}, "
+            f"{variation['changes']:,.0f} changes",
+        ]
+        if self.optimal is not None and self.uniform is not None:
+            lines[1] += f"; optimal {figure(self.optimal)}, uniform {figure(self.uniform)}"
+        return lines
 
-        return as_text(self)
+    def ranked_rows(self) -> list[list[str]]:
+        """A header, then a row per agent, best first, with 95% intervals."""
+        ranking = self.ranking()
+        metrics = [
+            metric
+            for metric in ("score", "regret", "gain_regret", "reward")
+            if ranking[0].estimate(metric).mean is not None
+        ]
+        return [
+            ["agent", *(metric.replace("_", " ") for metric in metrics)],
+            *(
+                [agent.name, *(with_margin(agent.estimate(metric), metric) for metric in metrics)]
+                for agent in ranking
+            ),
+        ]
+
+    def __repr__(self) -> str:
+        lines = [*self.headline(), "", *table_lines(self.ranked_rows()), "", *self.notes]
+        return "\n".join(lines).rstrip()
 
     def _repr_html_(self) -> str:
-        from driftrl.evaluation.summary import as_html
-
-        return as_html(self)
+        return str(macros_of("results.html").notebook([self]))
 
 
 def frame_of(runs: Iterable[Run]) -> "pd.DataFrame":

@@ -7,7 +7,6 @@ import numpy as np
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.evaluation.results import AgentResult, Results
 from driftrl.evaluation.statistics import margin_of
-from driftrl.evaluation.summary import headline
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -48,7 +47,7 @@ def regret_figure(results: Results, metric: Literal["regret", "reward"] = "regre
         entries["change of model"] = axes.axvline(step, color="0.7", linewidth=0.8, zorder=0)
     figure.add_legend(entries)
 
-    title = headline(results)[0]
+    title = results.headline()[0]
     if len(best) < len(results.agents):
         title += f"; the best {len(best)} of {len(results.agents):,} agents"
     axes.set_title(folded(title, 65), loc="left", **AS_TYPED)

@@ -1,10 +1,11 @@
 """What goes into a report, and in what order."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
-from driftrl.evaluation.summary import headline
-from driftrl.report import markup, tables
+from driftrl.core.markup import macros_of
+from driftrl.report import tables
 from driftrl.report.curves import regret_figure
 from driftrl.report.latex import as_latex
 from driftrl.report.outputs import Outputs
@@ -13,6 +14,8 @@ from driftrl.report.sweep_plots import has_slopes, sweep_figure
 from driftrl.report.sweeps import name_of, sweeps_of
 from driftrl.studies.display import Display
 from driftrl.studies.results import Compared, StudyResults
+
+markup = macros_of("report.html")
 
 # A figure takes about a second and 100 kB.
 MOST_CURVES, MOST_SWEEPS = 12, 24
@@ -87,13 +90,13 @@ class Page:
             is_open = len(compared) == 1 or (display.curves and len(compared) <= _MOST_OPEN)
             inside = self._comparison(each, metric, title if len(compared) == 1 else None)
             is_drawn = id(each) in self._with_curves and not is_open
-            summary = headline(each.results)[0] + " (with curves)" * is_drawn
+            summary = each.results.headline()[0] + " (with curves)" * is_drawn
             yield markup.details(summary, inside, is_open)
 
     def _comparison(self, each: Compared, metric: str, caption: str | None) -> Iterator[str]:
         """With a `caption`, the ranking also goes into the LaTeX."""
         results = each.results
-        yield markup.paragraph(headline(results)[1], "aside")
+        yield markup.paragraph(results.headline()[1], "aside")
         ranking = tables.ranking_table(results, metric)
         yield markup.table(ranking) if caption is None else self._table(caption, ranking)
         if id(each) in self._with_curves:
@@ -110,4 +113,5 @@ class Page:
 
     def _figure(self, title: str, figure: Plot) -> str:
         renderings = {kind: figure.rendered(kind) for kind in ("pdf", "png")}
-        return markup.image(renderings["png"], title, self._outputs.write_figure(title, renderings))
+        files = self._outputs.write_figure(title, renderings)
+        return markup.image(b64encode(renderings["png"]).decode(), title, files)

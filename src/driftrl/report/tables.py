@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from driftrl.evaluation.results import AgentResult, Results
 from driftrl.evaluation.statistics import estimate
-from driftrl.evaluation.summary import figure, ranked_rows, with_margin
+from driftrl.evaluation.summary import figure, with_margin
 from driftrl.report.bound import bound_on
 from driftrl.report.slopes import slope_of
 from driftrl.report.sweeps import Sweep, name_of
@@ -44,7 +44,7 @@ def merit(agent: AgentResult, metric: str) -> float:
 
 
 def ranking_table(results: Results, metric: str) -> Table:
-    header, *rows = ranked_rows(results)
+    header, *rows = results.ranked_rows()
     ranking = results.ranking()
     leader = max(ranking, key=lambda agent: merit(agent, metric))
     header.append(f"{words(metric)} less the leader's")

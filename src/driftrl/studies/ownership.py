@@ -12,7 +12,7 @@ def is_replaceable(path: Path, *our_digests: str | None) -> bool:
     """Whether nothing is there but an empty file, or bytes that we wrote or are about to."""
     if not path.is_file():
         return not os.path.lexists(path)
-    return not path.stat().st_size or digest_on_disk(path) in filter(None, our_digests)
+    return not path.stat().st_size or digest_on_disk(path) in set(our_digests) - {None}
 
 
 def numbered(stem: str, suffix: str = "") -> Iterator[str]:

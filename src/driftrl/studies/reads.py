@@ -23,7 +23,7 @@ def watch_reads(keyed_files: Iterable[str]) -> dict[str, str]:
     digests: dict[str, str] = {}
     seen = set(map(os.path.abspath, keyed_files))
     libraries = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
-    ignored = *libraries, Path(__file__).parents[1], "/proc", "/sys"
+    ignored = *libraries, str(Path(__file__).parents[1]), "/proc", "/sys"
 
     def hear(event: str, details: tuple[Any, ...]) -> None:
         if event != "open" or isinstance(details[0], int):

@@ -1,6 +1,5 @@
 """A stored study, read back."""
 
-import html
 import json
 import os
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.markup import macros_of
 from driftrl.evaluation.results import Results, frame_of
 from driftrl.evaluation.run import Run
 from driftrl.studies.engine import engine_digest
@@ -98,8 +98,8 @@ class StudyResults:
         return "\n\n".join([*(repr(each.results) for each in self.compared), *self.notes])
 
     def _repr_html_(self) -> str:
-        notes = (f"<p>{html.escape(note)}</p>" for note in self.notes)
-        return "".join([*(each.results._repr_html_() for each in self.compared), *notes])
+        comparisons = [each.results for each in self.compared]
+        return str(macros_of("results.html").notebook(comparisons, self.notes))
 
 
 def load_results(folder: str | os.PathLike[str], study: str | None = None) -> StudyResults:

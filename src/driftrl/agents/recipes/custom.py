@@ -58,7 +58,7 @@ class Custom(Ingredient):
         seed = int(stream_key(task.seed, Stream.AGENT)) % 2**32
         reward_range = (0.0, 1.0) if is_compiled else task.reward_range
         given = (task.n_states, task.n_actions, seed, reward_range, task.allowed.copy())
-        arguments = {
+        arguments: dict[str, Any] = {
             key: value
             for key, value in zip(_GIVEN, given, strict=True)
             if takes_any or key in named
