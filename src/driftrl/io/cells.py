@@ -51,7 +51,9 @@ def is_numeric(table: Table, column: int) -> bool:
 
 
 def sample_of(table: Table, column: int) -> list[str]:
-    """Some of the column's cells that are not missing, from all over it."""
+    """Some of the column's cells that are not missing, from all over it. Times are no text."""
+    if table.dtype(column).kind in "Mm":
+        return []
     for part in (table.sample(), table):
         if cells := [cell for cell in part.text(column) if cell.lower() not in NO_READING]:
             break
@@ -142,7 +144,8 @@ def _is_among(text: Texts, words: Sequence[str]) -> Bools:
 
 def _may_be_grouped(table: Table, column: int) -> bool:
     """Where semicolons separate the cells, 1.234 may well be over a thousand."""
-    return table.layout.separator == ";" and table.dtype(column).kind == "f"
+    layout = table.layout
+    return layout.separator == ";" and not layout.decimal_mark and table.dtype(column).kind == "f"
 
 
 def _votes_for_point(cells: Iterable[str]) -> list[int]:

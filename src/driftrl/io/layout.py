@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from driftrl.io.spelling import DATE, MISSING, UNIT, plain_name
 
 HEAD_LINES = 200
 _NUMBER = r"[-+−(]?[.,]?\d[\d.,．\s']*([eE][-+]?\d+)?[-)%]?"
+_PLAIN_DECIMAL = re.compile(r"-?\d+([.,])(\d\d?|\d{4,})")
 # Damaged numbers count too, so that a bad first row is refused and not taken for the header.
 _VALUE = re.compile(rf"{_NUMBER}|({DATE}|\d\d?:\d\d).*|-?(?i:inf|infinity)|#[A-Z/0]+[!?]")
 
@@ -31,6 +32,8 @@ class Layout:
     lines_before_data: int
     units: tuple[str, ...] = ()
     """The row of units under the header, if there is one."""
+    decimal_mark: str = ""
+    """The mark that the first rows use, where semicolons separate them and leave no doubt."""
 
 
 class _Row(NamedTuple):
@@ -41,7 +44,11 @@ class _Row(NamedTuple):
 
 def find_layout(lines: list[str], expected: Collection[str]) -> Layout:
     """The layout shown by a file's first lines. A row with two `expected` names is the header."""
-    return _layout_of(*_split(lines), expected)
+    separator, rows = _split(lines)
+    layout = _layout_of(separator, rows, expected)
+    cells = (cell for row in rows if separator == ";" for cell in row.cells)
+    marks = {match[1] for cell in cells if (match := _PLAIN_DECIMAL.fullmatch(cell))}
+    return replace(layout, decimal_mark=marks.pop()) if len(marks) == 1 else layout
 
 
 def find_sheet_layout(cells: list[list[str]], expected: Collection[str]) -> Layout:

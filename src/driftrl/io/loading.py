@@ -28,6 +28,7 @@ from driftrl.io.layout import HEAD_LINES, Layout, find_layout, find_sheet_layout
 
 MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 10_000
+_HEAD_BYTES = 2**20
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[-+][\d:]+)?)?")
 _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
@@ -131,11 +132,11 @@ def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
     check_limit("its size in bytes", len(data), MAX_BYTES, "save it as Parquet")
     if b"\0" in data:
         raise InputError("it is not UTF-8 text, for it holds zero bytes; save it as 'CSV UTF-8'")
-    if b"\r" in data:
+    if re.search(rb"\r[^\n]", data[:_HEAD_BYTES]):
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     file = io.BytesIO(data.removeprefix(codecs.BOM_UTF8))
     head = list(islice(file, HEAD_LINES))
-    layout = find_layout([line.decode().rstrip("\n") for line in head], expected)
+    layout = find_layout([line.decode().rstrip("\r\n") for line in head], expected)
     check_limit("the number of columns", layout.width, MAX_COLUMNS)
     start = sum(map(len, head[: layout.lines_before_data]))
     if layout.separator == " ":
@@ -150,6 +151,7 @@ def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
         return pd.read_csv(
             file,
             sep=layout.separator,
+            decimal=layout.decimal_mark or ".",
             names=range(layout.width),
             skipinitialspace=layout.separator != " ",
             skip_blank_lines=False,
@@ -167,7 +169,7 @@ def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
     if is_tidy:
         lines = np.arange(len(frame)) + (layout.lines_before_data + 1)
     else:
-        tidied, lines = _tidy(file.getvalue()[start:].decode(), layout)
+        tidied, lines = _tidy(re.sub(r"\r\n?", "\n", file.getvalue()[start:].decode()), layout)
         file, start = io.BytesIO(tidied), 0
         frame = parse(parse_dates=dates, date_format="ISO8601")
 

@@ -151,6 +151,8 @@ def _long_gaps(
 
 def _weighted_by_time(edges: Floats, values: Floats) -> Floats:
     """Each slot's mean of a signal that is ``values[i]`` from ``edges[i]`` to ``edges[i + 1]``."""
+    if (edges == np.rint(edges)).all():
+        return values.repeat(np.diff(edges).astype(np.int64))
     cuts = np.union1d(edges, np.arange(np.ceil(edges[0]), edges[-1]))
     slots, widths = (cuts[:-1] - np.floor(edges[0])).astype(np.int64), np.diff(cuts)
     shares = widths / np.bincount(slots, widths)[slots]
