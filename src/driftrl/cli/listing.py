@@ -13,7 +13,7 @@ def list_names() -> None:
     from driftrl.agents.recipes.beliefs import BELIEFS
     from driftrl.agents.recipes.memories import MEMORIES
     from driftrl.agents.recipes.registry import RECIPES
-    from driftrl.envs.applied.base import TraceDriven
+    from driftrl.envs.applied.rules import WithTunedRule
     from driftrl.envs.registry import FAMILIES
 
     print_lines(["Agents"])
@@ -26,7 +26,7 @@ def list_names() -> None:
     print_lines(["", "Environments"])
     for name, family in FAMILIES.items():
         details = []
-        if issubclass(family, TraceDriven):
+        if issubclass(family, WithTunedRule):
             rule = family.rule_settings
             details = [f"rule: {rule.summary()}", f"rule's parameters: {_parameters(rule)}"]
         _print_entry(name, family, details)
