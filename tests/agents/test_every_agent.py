@@ -24,6 +24,7 @@ PAIRINGS = [
     "discount+hoeffding:time_constant=100,confidence_scale=0.002",
     "detect+hoeffding:threshold=1,reset=local,confidence_scale=0.002",
 ]
+LIVE = [name for name, recipe in RECIPES.items() if recipe.can_go_live]
 ENVIRONMENTS = {"rule": "cell-sleep"}
 
 
@@ -41,7 +42,7 @@ def switching_with_forbidden_actions():
     return env
 
 
-@pytest.fixture(scope="module", params=[*RECIPES, *PAIRINGS])
+@pytest.fixture(scope="module", params=[*LIVE, *PAIRINGS])
 def simulated(request):
     name = request.param
     is_special = name in ENVIRONMENTS

@@ -6,8 +6,10 @@ import pytest
 import driftrl
 from driftrl.agents.recipes.registry import RECIPES
 
+LIVE = [name for name, recipe in RECIPES.items() if recipe.can_go_live]
 
-@pytest.mark.parametrize("name", [*RECIPES, "discount+hoeffding", "detect+hoeffding"])
+
+@pytest.mark.parametrize("name", [*LIVE, "discount+hoeffding", "detect+hoeffding"])
 def test_every_agent_conforms(name):
     try:
         driftrl.make_agent(name, 2, 2)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import driftrl
+from driftrl.live.saving import stored_checksum
 
 
 def play(agent, first, last):
@@ -140,3 +141,17 @@ def test_a_foreign_newer_or_edited_file_is_refused(saved, change, message):
     np.savez(saved, **arrays | change)
     with pytest.raises(driftrl.InputError, match=message):
         driftrl.load_agent(saved)
+
+
+@pytest.mark.parametrize("name", ["adaptive", "adaptive:period=24", "ucrl2", "q-learning"])
+def test_a_files_size_follows_what_was_learned(name, tmp_path):
+    agent = driftrl.make_agent(name, 2000, 10)
+    agent.save(tmp_path / "agent.npz")
+    untrained = (tmp_path / "agent.npz").stat().st_size
+    assert untrained < 200_000
+    for state in range(50):
+        agent.observe(state, state % 10, 0.5, state + 1)
+    agent.save(tmp_path / "agent.npz")
+    assert untrained < (tmp_path / "agent.npz").stat().st_size < untrained + 50 * 6000
+    driftrl.load_agent(tmp_path / "agent.npz").save(tmp_path / "again.npz")
+    assert stored_checksum(tmp_path / "again.npz") == stored_checksum(tmp_path / "agent.npz")

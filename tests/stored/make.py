@@ -15,6 +15,10 @@ from driftrl.studies import store
 
 HERE = Path(__file__).parent
 HORIZON = 200
+LIVE = [name for name, recipe in RECIPES.items() if recipe.can_go_live]
+# Format 1 has a sample of every agent, which pins every part. Later formats store the same parts,
+# so they need only one sample of each kind of knowledge, and of each agent that is new.
+SAMPLED = ["adaptive", "adaptive:period=4", "sw-ucrl", "q-learning"]
 # With the named agents, these hold every part.
 VARIANTS = [
     "adaptive:period=4",
@@ -39,20 +43,36 @@ def new_agent(spec):
     return driftrl.make_agent(spec, env=env, horizon=HORIZON)
 
 
+def play(agent, steps=HORIZON, seed=0):
+    random, actions = np.random.default_rng(seed), []
+    for step in range(steps):
+        state = step % agent.n_states
+        actions.append(agent.act(state))
+        reward = random.random() / (1 + (state + actions[-1]) % 2)
+        agent.observe(state, actions[-1], reward, (step + 1) % agent.n_states)
+    return "".join(map(str, actions))
+
+
+def sampled_agents():
+    return {spec for index in HERE.glob("agents-*/policies.json") for spec in _read(index)}
+
+
 def add_agents(folder):
+    """With each file go its policy, and the actions that the saved agent went on to take."""
     folder.mkdir(exist_ok=True)
-    index = folder / "policies.json"
-    policies = json.loads(index.read_text()) if index.exists() else {}
-    for spec in [each for each in (*RECIPES, *VARIANTS) if each not in policies]:
-        agent, random = new_agent(spec), np.random.default_rng(0)
-        for step in range(HORIZON):
-            state = step % agent.n_states
-            action = agent.act(state)
-            reward = random.random() / (1 + (state + action) % 2)
-            agent.observe(state, action, reward, (step + 1) % agent.n_states)
+    policies, futures = (_read(folder / name) for name in ("policies.json", "futures.json"))
+    unsampled = sorted({*LIVE, *VARIANTS} - sampled_agents())
+    for spec in [each for each in (*SAMPLED, *unsampled) if each not in policies]:
+        agent = new_agent(spec)
+        play(agent)
         agent.save(folder / f"{spec.replace(':', '-')}.npz")
-        policies[spec] = agent.policy.tolist()
-    index.write_text(json.dumps(policies) + "\n")
+        policies[spec], futures[spec] = agent.policy.tolist(), play(agent, seed=1)
+    (folder / "policies.json").write_text(json.dumps(policies) + "\n")
+    (folder / "futures.json").write_text(json.dumps(futures, indent=0) + "\n")
+
+
+def _read(index):
+    return json.loads(index.read_text()) if index.exists() else {}
 
 
 def add_store(folder):

@@ -2,45 +2,40 @@
 
 import json
 import shutil
+import warnings
 
-import numpy as np
 import pandas as pd
 import pytest
-from stored.make import HERE, HORIZON, STUDY, new_agent
+from stored.make import HERE, HORIZON, LIVE, STUDY, play, sampled_agents
 
 import driftrl
-from driftrl.agents.recipes.registry import RECIPES
 from driftrl.live import saving
 from driftrl.studies import store
 
 AGENT_FILES = sorted(HERE.glob("agents-*/*.npz"))
 
 
-def assert_same_layout(loaded, fresh):
-    """Compiled code takes all this on trust. Only lengths may differ: they grow with experience."""
-    assert type(loaded) is type(fresh)
-    if isinstance(fresh, tuple):
-        for parts in zip(loaded, fresh, strict=True):
-            assert_same_layout(*parts)
-    elif isinstance(fresh, np.ndarray):
-        assert (loaded.dtype, loaded.shape[1:]) == (fresh.dtype, fresh.shape[1:])
-        assert len(loaded) >= len(fresh)
-
-
 def test_todays_formats_have_samples():
-    names = {file.stem for file in HERE.glob(f"agents-{saving.VERSION}/*.npz")}
-    assert names >= RECIPES.keys()
+    assert sampled_agents() >= set(LIVE)
+    assert list(HERE.glob(f"agents-{saving.VERSION}/*.npz"))
     assert (HERE / f"store-{store.VERSION}").is_dir()
 
 
 @pytest.mark.parametrize("file", AGENT_FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
 def test_an_agent_file_opens_and_goes_on(file):
-    agent = driftrl.load_agent(file)
-    assert_same_layout(agent._learner, new_agent(agent.name)._learner)
-    policies = json.loads((file.parent / "policies.json").read_text())
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        agent = driftrl.load_agent(file)
+    policies, futures = (
+        json.loads((file.parent / name).read_text()) for name in ("policies.json", "futures.json")
+    )
     assert agent.policy.tolist() == policies[agent.name]
-    agent.observe(0, agent.act(0), 0.5, 1)
-    assert agent.steps == HORIZON + 1
+    actions = play(agent, seed=1)
+    assert agent.steps == 2 * HORIZON
+    if any("another design" in str(each.message) for each in said):
+        assert agent.name.startswith("adaptive")
+    else:
+        assert actions == futures[agent.name]
 
 
 @pytest.mark.parametrize("sample", sorted(HERE.glob("store-*")), ids=lambda sample: sample.name)

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from driftrl.agents.contract.learner import Learner, to_unit, with_room
+from driftrl.agents.contract.python import PythonLearner
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.envs.sampling import Sampler
 from driftrl.envs.tables import Block
@@ -16,6 +18,8 @@ from driftrl.jit.indexing import unsigned
 _FIRST_STRIDE = 2048
 # Short enough for Ctrl-C to feel immediate, long enough to hide the cost of the call.
 _CALL_SECONDS = 0.05
+# A Python agent may wait for something, which CPU time does not show.
+_LONGEST_STRIDE, _LONGEST_PYTHON_STRIDE = 2**20, 16
 
 
 class Ledger(NamedTuple):
@@ -38,12 +42,14 @@ class Ledger(NamedTuple):
 
 
 class Player:
-    """Feeds blocks to a compiled learner, and times it."""
+    """Feeds blocks to a learner, and times it."""
 
     def __init__(self, learner: Learner, allowed: Bools, sampler: Sampler, ledger: Ledger) -> None:
         self.learner, self.ledger, self.seconds = learner, ledger, 0.0
         self._allowed, self._sampler = allowed, sampler
-        self._stride = max(1, min(_FIRST_STRIDE, _FIRST_STRIDE**2 // allowed.size))
+        self._is_python = isinstance(learner, PythonLearner)
+        self._longest = _LONGEST_PYTHON_STRIDE if self._is_python else _LONGEST_STRIDE
+        self._stride = max(1, min(self._longest, _FIRST_STRIDE, _FIRST_STRIDE**2 // allowed.size))
         self._loop: Callable[..., int] | None = None
 
     def play(self, block: Block, between_calls: Callable[[], None]) -> None:
@@ -52,35 +58,43 @@ class Player:
             between_calls()
             last = min(length, offset + self._stride)
             arguments = (self.learner, self._allowed, self._sampler, self.ledger, block)
-            self._loop = self._loop or _simulate.bind(*arguments, offset, last)
+            self._loop = self._loop or self._bind(block)
             # CPU time of this thread, so that other workers do not slow the figure.
             began = time.thread_time()
             reached = self._loop(*arguments, offset, last)
             spent = time.thread_time() - began
             self.seconds += spent
             affordable = int((reached - offset) * _CALL_SECONDS / max(spent, 1e-6))
-            self._stride = max(1, min(affordable, 16 * self._stride, 2**20))
+            self._stride = max(1, min(affordable, 16 * self._stride, self._longest))
             offset = reached
             if offset < last:
                 self.learner = with_room(self.learner)
 
+    def _bind(self, block: Block) -> Callable[..., int]:
+        world = (self._sampler, self.ledger, block)
+        if self._is_python:
+            return partial(_interpret, _step.bind(*world, 0, 0, 0, 0))
+        return _simulate.bind(self.learner, self._allowed, *world, 0, 0)
 
-class PythonPlayer(Player):
-    """Steps a user's Python agent through the same draws and the same ledger."""
 
-    def play(self, block: Block, between_calls: Callable[[], None]) -> None:
-        learner: Any = self.learner
-        fixed, n_actions = (self._sampler, self.ledger, block), self._allowed.shape[1]
-        state, step = int(self.ledger.totals[0]["state"]), _step.bind(*fixed, 0, 0, 0, 0)
-        began = time.thread_time()
-        for offset in range(len(block.table_of_step)):
-            if offset % 16 == 0:
-                between_calls()
-            action = learner.act(state, self._allowed[state])
-            reward, next_state = step(*fixed, offset, state, action, n_actions)
-            learner.agent.observe(state, action, reward, next_state)
-            state = next_state
-        self.seconds += time.thread_time() - began
+def _interpret(
+    step: Callable[..., tuple[float, int]],
+    learner: Learner,
+    allowed: Bools,
+    sampler: Sampler,
+    ledger: Ledger,
+    block: Block,
+    first: int,
+    last: int,
+) -> int:
+    """`_simulate` for a Python agent: the same draws and the same ledger, and unscaled rewards."""
+    state, n_actions = int(ledger.totals[0]["state"]), allowed.shape[1]
+    for offset in range(first, last):
+        action = learner.act(state, allowed[state])
+        reward, next_state = step(sampler, ledger, block, offset, state, action, n_actions)
+        learner.observe(state, action, reward, next_state)
+        state = next_state
+    return last
 
 
 @kernel

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from driftrl.agents.contract.python import PythonLearner
 from driftrl.agents.contract.task import Task
 from driftrl.agents.forecast.learner import ForecastLearner
 from driftrl.agents.recipes.recipe import Recipe
@@ -17,7 +16,7 @@ from driftrl.envs.informant import Informant
 from driftrl.envs.path import Path
 from driftrl.envs.sampling import Sampler
 from driftrl.evaluation.informed import InformedPlayer
-from driftrl.evaluation.loop import Ledger, Player, PythonPlayer
+from driftrl.evaluation.loop import Ledger, Player
 from driftrl.evaluation.oracle import Oracle, total_gain
 from driftrl.evaluation.run import Run, Yardsticks
 
@@ -124,8 +123,7 @@ def _player_for(
 ) -> Player:
     if isinstance(learner, ForecastLearner):
         return InformedPlayer(learner, allowed, sampler, ledger, path)
-    kind = PythonPlayer if isinstance(learner, PythonLearner) else Player
-    return kind(learner, allowed, sampler, ledger)
+    return Player(learner, allowed, sampler, ledger)
 
 
 def check_oracle_size(path: Path) -> None:

@@ -2,9 +2,11 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,18 +15,24 @@ from driftrl.agents.contract import kernels
 from driftrl.agents.contract.arguments import checked_reward, veto_mask
 from driftrl.agents.contract.estimates import solve_estimated
 from driftrl.agents.contract.learner import to_unit, with_room
+from driftrl.agents.contract.offers import Detailed, Estimating, ExpectsGain, Guesses, Rates
+from driftrl.agents.contract.python import PythonLearner, learner_range
 from driftrl.core.arrays import Bools, Floats, Ints, Records
-from driftrl.core.errors import InputError
+from driftrl.core.errors import InputError, UnsupportedError
 from driftrl.core.limits import MAX_HORIZON, whole_number
 from driftrl.live.forking import give_lock
 from driftrl.live.insight import Insight, in_user_units
 from driftrl.live.ownership import Ownership
 from driftrl.live.receipts import Receipt
-from driftrl.live.saving import read_agent_file, stored_checksum, write_agent_file
+from driftrl.live.saving import Making, read_agent_file, stored_checksum, write_agent_file
+from driftrl.mdp.checks import numbers
 from driftrl.mdp.solver import Solution
+from driftrl.systems.bins import Bins
 from driftrl.systems.labels import Labels
 
 _ROWS_PER_CALL = 2**14
+# A number or a name or, for an agent with bins, the readings.
+State = int | str | float | Sequence[float] | Floats
 
 
 @dataclass(eq=False, repr=False)
@@ -41,6 +49,8 @@ class Agent:
     reward_range: tuple[float, float]
     told: dict[str, Any]
     _learner: Any
+    _making: Making
+    bins: Bins | None = None
     steps: int = 0  # the number of the next step: `observe` adds one, `advance` many
     _last_state: int = 0
     _origin: int = 0  # the step at which the learner's own clock reads 0
@@ -51,15 +61,16 @@ class Agent:
     def __post_init__(self) -> None:
         self.n_states, self.n_actions = self.states.count, self.actions.count
         # Numbers below these need no further check.
-        self._plain_states = 0 if self.states.clashes else self.n_states
+        self._plain_states = 0 if self.states.clashes or self.bins else self.n_states
         self._plain_actions = 0 if self.actions.clashes else self.n_actions
+        self._learner_range = learner_range(self._learner, self.reward_range)
         self._files = Ownership("agent", stored_checksum)
         give_lock(self)
         # Kernels trust this mask, so users get a copy.
         self._allowed, self.allowed = np.array(self.allowed), np.array(self.allowed)
         self.allowed.flags.writeable = False
 
-    def act(self, state: int | str, allowed: Any = None, explore: bool = True) -> Any:
+    def act(self, state: State, allowed: Any = None, explore: bool = True) -> Any:
         """The action to take.
 
         Named actions come back as names, unless a named state came as a number and no
@@ -75,7 +86,7 @@ class Agent:
         number = (
             state
             if type(state) is int and 0 <= state < self._plain_states
-            else self.states.number(state)
+            else self._state_number(state)
         )
         mask = self._allowed[number] if allowed is None else self._vetoed(number, allowed)
         with self._lock:
@@ -83,21 +94,22 @@ class Agent:
                 self._act(self._learner, number, mask) if explore else self._guess(number, mask)
             )
         if self.actions.names and (
-            isinstance(state, str) or not self.states.names or self.actions.clashes
+            isinstance(state, str)
+            or not self.states.names
+            or self.actions.clashes
+            or (self.bins and not isinstance(state, Integral))
         ):
             return self.actions.names[action]
         return action
 
-    def observe(
-        self, state: int | str, action: int | str, reward: float, next_state: int | str
-    ) -> None:
+    def observe(self, state: State, action: int | str, reward: float, next_state: State) -> None:
         """Learn from one step. The action need not be the one that `act` proposed."""
         if not (type(state) is int and 0 <= state < self._plain_states):
-            state = self.states.number(state)
+            state = self._state_number(state)
         if not (type(action) is int and 0 <= action < self._plain_actions):
             action = self.actions.number(action)
         if not (type(next_state) is int and 0 <= next_state < self._plain_states):
-            next_state = self.states.number(next_state)
+            next_state = self._state_number(next_state)
         if not self._allowed[state, action]:
             raise InputError(
                 f"action {self.actions.label(action)!r} is forbidden "
@@ -117,7 +129,7 @@ class Agent:
         steps = whole_number("steps", steps, 0, MAX_HORIZON)
         if steps:
             with self._lock:
-                self._advance(steps)
+                kernels.advance(self._learner, steps)
                 self.steps += steps
 
     @property
@@ -131,9 +143,9 @@ class Agent:
         """The reward per step that it expects from here on, if it has any idea."""
         low, high = self.reward_range
         with self._lock:
-            if hasattr(self._learner, "gain_from"):
+            if isinstance(self._learner, ExpectsGain):
                 return low + (high - low) * float(self._learner.gain_from(self._last_state))
-            if not hasattr(self._learner, "estimates"):
+            if not isinstance(self._learner, Estimating):
                 return None
             known = np.unique(self._learner.estimates().pair // self.n_actions)
             if not len(known):
@@ -147,9 +159,9 @@ class Agent:
         with self._lock:
             learner = self._learner
             details: dict[str, Any] = {}
-            if hasattr(learner, "estimates"):
+            if isinstance(learner, Estimating):
                 details |= in_user_units(learner.estimates(), self.allowed.shape, self.reward_range)
-            if hasattr(learner, "details"):
+            if isinstance(learner, Detailed):
                 details |= learner.details(self.reward_range)
             if "changes" in details:
                 details["changes"] = tuple(self._origin + step for step in details["changes"])
@@ -161,12 +173,18 @@ class Agent:
 
         Without `overwrite`, a file is replaced only if it is as this agent last loaded or saved it.
         """
+        if isinstance(self._learner, PythonLearner):
+            raise UnsupportedError(
+                f"{self.name} is a Python object, and agent files hold no pickles"
+            )
         with self._lock:
             write_agent_file(path, self._state(), self._files, overwrite)
 
     def _state(self) -> dict[str, Any]:
         return {
             "name": self.name,
+            "recipe": self._making,
+            "bins": self.bins,
             "state_names": self.states.names,
             "action_names": self.actions.names,
             "allowed": self._allowed,
@@ -191,10 +209,9 @@ class Agent:
             state["name"],
             Labels("state", n_states, state["state_names"]),
             Labels("action", n_actions, state["action_names"]),
-            *(state[key] for key in ("allowed", "reward_range", "told", "learner")),
-            *(state[key] for key in ("steps", "last_state", "origin")),
+            *(state[key] for key in ("allowed", "reward_range", "told", "learner", "recipe")),
+            *(state[key] for key in ("bins", "steps", "last_state", "origin", "logs")),
         )
-        self._logs = state.get("logs", ())
         self._files = state.get("files", self._files)
 
     def __copy__(self) -> "Agent":
@@ -209,13 +226,20 @@ class Agent:
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.n_states} states, {self.n_actions} actions)"
 
-    def _advance(self, steps: int) -> None:
-        kernels.advance(self._learner, steps)
-
-    @cached_property
-    def _learner_range(self) -> tuple[float, float]:
-        """The rewards that the learner sees as 0 and 1."""
-        return self.reward_range
+    def _state_number(self, state: Any) -> int:
+        if self.bins is None or isinstance(state, str):
+            return self.states.number(state)
+        if isinstance(state, Integral):
+            if len(self.bins.cuts) == 1:
+                raise InputError(
+                    f"state {state} is ambiguous: it may be a reading or the number of a bin. "
+                    f"Pass the reading in a list, as [{state}]"
+                )
+            return self.states.number(state)
+        readings = [state] if isinstance(state, Real) else state
+        if numbers("readings", readings).ndim != 1:
+            raise InputError(f"state must be a list of the readings, not {state!r}")
+        return int(self.bins(*readings))
 
     @cached_property
     def _act(self) -> Any:
@@ -229,9 +253,16 @@ class Agent:
     def _rate(self) -> Any:
         return kernels.rate.bind(self._learner, 0, np.zeros(1))
 
+    @cached_property
+    def _offers(self) -> set[type]:
+        """Kept, because a test against a protocol takes longer than a step."""
+        return {each for each in (Guesses, Rates) if isinstance(self._learner, each)}
+
     def _guess(self, state: int, mask: Bools) -> int:
+        if Guesses in self._offers:
+            return int(self._learner.guess(state, mask))
         values: Floats = np.zeros(self.n_actions)
-        if hasattr(self._learner, "rate"):
+        if Rates in self._offers:
             self._rate(self._learner, state, values)
         else:
             values = self._solution().action_values[state]
@@ -257,7 +288,8 @@ class Agent:
             self.steps += origin
             while len(experience):
                 self._learner = with_room(self._learner)
-                done = kernels.replay(self._learner, experience[:_ROWS_PER_CALL], self.reward_range)
+                rows = experience[:_ROWS_PER_CALL]
+                done = kernels.replay(self._learner, rows, self._learner_range)
                 if done:
                     self.steps += done + int(experience["gap"][:done].sum())
                     self._last_state = int(experience["next_state"][done - 1])
@@ -265,7 +297,10 @@ class Agent:
 
 
 def load_agent(path: str | os.PathLike[str]) -> Agent:
-    """The agent that `Agent.save` wrote. It goes on exactly as the saved one would have."""
+    """The agent that `Agent.save` wrote. It goes on exactly as the saved one would have.
+
+    If its learner has been redesigned since, it starts from the saved knowledge, with a warning.
+    """
     agent = Agent.__new__(Agent)
     state, checksum = read_agent_file(path)
     agent.__setstate__(state)

@@ -4,16 +4,16 @@ from collections.abc import Collection, Sequence
 from typing import Any, Protocol
 
 from driftrl.agents.contract.arguments import could_be_numbers, is_pandas
-from driftrl.agents.contract.python import PythonLearner
 from driftrl.agents.contract.task import Informant, Task
-from driftrl.agents.recipes.registry import AgentLike, name_of, recipe_for
+from driftrl.agents.recipes.registry import RECIPES, AgentLike, name_of, recipe_for
 from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ACTIONS, MAX_STATES, check_sizes, whole_number
 from driftrl.core.seeds import check_seed
 from driftrl.live.agent import Agent
-from driftrl.live.python_agent import PythonAgent
+from driftrl.live.saving import Making
 from driftrl.mdp.checks import check_allowed, check_names, check_reward_range
+from driftrl.systems.bins import Bins
 from driftrl.systems.labels import Labels
 
 
@@ -38,6 +38,7 @@ def make_agent(
     allowed: Any = None,
     state_names: Sequence[str] | None = None,
     action_names: Sequence[str] | None = None,
+    bins: Bins | None = None,
     env: Described | None = None,
     **parameters: Any,
 ) -> Agent:
@@ -51,6 +52,9 @@ def make_agent(
         Booleans [S, A], False where an action is forbidden. A DataFrame goes by its labels.
     state_names, action_names
         Names that calls may use in place of numbers. They also give the sizes.
+    bins
+        The `Bins` that turn readings into a state. They give `n_states`, are saved with the agent,
+        and let its calls take a list of readings in place of a state.
     env
         An environment that supplies the sizes, the range, and whatever the agent must be told.
         Its path is the one for `seed` and `horizon`.
@@ -61,6 +65,8 @@ def make_agent(
     action_names = check_stated_names("action", action_names)
     n_states = len(state_names) if n_states is None and state_names else n_states
     n_actions = len(action_names) if n_actions is None and action_names else n_actions
+    if bins is not None:
+        n_states = states_in(bins, n_states)
     if env is not None:
         if not hasattr(env, "informant"):
             raise InputError(f"env must be an Environment, as make_env gives, not {env!r}")
@@ -106,17 +112,29 @@ def make_agent(
         state_names,
         action_names,
     )
-    learner = recipe.build(task)
-    kind = PythonAgent if isinstance(learner, PythonLearner) else Agent
-    return kind(
+    # Other values, such as a policy, reach the file through `told` and the knowledge.
+    values = (parameters | dict(recipe)).items()
+    plain = {key: value for key, value in values if isinstance(value, str | int | float)}
+    listed = next((key for key, kind in RECIPES.items() if kind is type(recipe)), None)
+    return Agent(
         task.agent_name,
         task.states,
         task.actions,
         task.allowed,
         task.reward_range,
         task.told,
-        learner,
+        recipe.build(task),
+        Making(listed, plain, seed),
+        bins,
     )
+
+
+def states_in(bins: Any, stated: int | None) -> int:
+    if not isinstance(bins, Bins):
+        raise InputError(f"bins must be a driftrl.Bins, not {bins!r}")
+    if stated not in (None, bins.n_states):
+        raise InputError(f"the bins make {bins.n_states:,} states, not {stated}")
+    return bins.n_states
 
 
 def check_stated_names(kind: str, names: Any) -> tuple[str, ...] | None:

@@ -15,7 +15,7 @@ from driftrl.io.log import Log, read_log
 from driftrl.io.table import Source
 from driftrl.live.agent import Agent
 from driftrl.live.endings import join_episodes
-from driftrl.live.factory import check_stated_names, make_agent
+from driftrl.live.factory import check_stated_names, make_agent, states_in
 from driftrl.live.lesson import lesson_for
 from driftrl.live.timeline import timeline_of
 from driftrl.mdp.checks import numbers
@@ -51,7 +51,7 @@ def fit(
     terminal_reward
         Added to the reward of each row that terminates an episode.
     settings
-        As for `make_agent`: `n_states`, `n_actions`, `reward_range`, `state_names` and so on.
+        As for `make_agent`: `n_states`, `n_actions`, `reward_range`, `bins` and so on.
         Sizes and a range that are not stated are inferred from the log, with a warning.
     """
     reading = {"time": time, "time_format": time_format, "series": series}
@@ -74,6 +74,8 @@ def teach(
     if not isinstance(agent, Agent) and "env" in settings:
         agent, settings = make_agent(agent, **settings), {}
     if not isinstance(agent, Agent):
+        if "bins" in settings:
+            settings["n_states"] = states_in(settings["bins"], settings.get("n_states"))
         names = [check_stated_names(k, settings.get(f"{k}_names")) for k in ("state", "action")]
     elif settings:
         raise InputError(f"an existing agent keeps its settings: remove {', '.join(settings)}")

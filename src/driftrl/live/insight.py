@@ -1,40 +1,17 @@
-"""A snapshot of what an agent knows, in the user's own units."""
+"""An agent's findings, for people and for programs."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from driftrl.agents.contract.estimates import Estimates
-from driftrl.core.arrays import Bools, Floats, Ints
+from driftrl.live.findings import Findings
 from driftrl.live.narration import describe
-from driftrl.systems.labels import Labels
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Insight:
-    """Tables are [S, A], with NaN where a pair is not known. None: this agent keeps no such thing.
-
-    Errors are standard errors. A chance p has about the error √(p(1 − p)/`transition_samples`).
-    """
-
-    name: str
-    states: Labels
-    actions: Labels
-    allowed: Bools
-    reward_range: tuple[float, float]
-    steps: int
-    policy: Ints
-    gain: float | None
-    reward: Floats | None = None
-    reward_error: Floats | None = None
-    reward_samples: Floats | None = None
-    transition_samples: Floats | None = None
-    outcomes: tuple[Ints, Ints, Ints, Floats] | None = None  # state, action, next state, chance
-    action_values: Floats | None = None
-    memory: dict[str, float] | None = None  # in steps, for "rewards" and "transitions"
-    uses_context: bool | None = None
-    changes: tuple[int, ...] | None = None  # the steps at which it saw the world switch
+class Insight(Findings):
+    """What `Agent.inspect` gives: its `Findings`, which print as a table."""
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain lists and numbers."""

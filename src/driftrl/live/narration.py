@@ -1,19 +1,15 @@
-"""An `Insight` as text, for `print` and for ``driftrl inspect``."""
-
-from typing import TYPE_CHECKING
+"""An agent's findings as text, for `print` and for ``driftrl inspect``."""
 
 import numpy as np
 
 from driftrl.core.text import table_lines
+from driftrl.live.findings import Findings
 from driftrl.systems.labels import Labels
-
-if TYPE_CHECKING:
-    from driftrl.live.insight import Insight
 
 _MOST_STATES, _MOST_ACTIONS, _MOST_CHANGES, _MOST_SUCCESSORS = 20, 6, 10, 3
 
 
-def describe(insight: "Insight") -> str:
+def describe(insight: Findings) -> str:
     states = _busiest_states(insight)
     shown = [(state, action) for state in states for action in _main_actions(insight, state)]
     rows = [_row(insight, state, action) for state, action in shown]
@@ -25,7 +21,7 @@ def describe(insight: "Insight") -> str:
     return "\n".join(lines)
 
 
-def _facts(insight: "Insight") -> list[str]:
+def _facts(insight: Findings) -> list[str]:
     low, high = insight.reward_range
     gain = "not estimated" if insight.gain is None else f"{insight.gain:z.4g} a step"
     facts = [
@@ -43,13 +39,13 @@ def _facts(insight: "Insight") -> list[str]:
     return facts
 
 
-def _busiest_states(insight: "Insight") -> list[int]:
+def _busiest_states(insight: Findings) -> list[int]:
     samples = insight.reward_samples
     weight = np.zeros(insight.states.count) if samples is None else samples.sum(axis=1)
     return sorted(np.argsort(-weight, kind="stable")[:_MOST_STATES].tolist())
 
 
-def _main_actions(insight: "Insight", state: int) -> list[int]:
+def _main_actions(insight: Findings, state: int) -> list[int]:
     samples = insight.reward_samples
     weight = np.zeros(insight.actions.count) if samples is None else samples[state].copy()
     weight[insight.policy[state]] = np.inf
@@ -57,7 +53,7 @@ def _main_actions(insight: "Insight", state: int) -> list[int]:
     return sorted(options[np.argsort(-weight[options], kind="stable")[:_MOST_ACTIONS]].tolist())
 
 
-def _row(insight: "Insight", state: int, action: int) -> dict[str, str]:
+def _row(insight: Findings, state: int, action: int) -> dict[str, str]:
     mark = " *" if insight.policy[state] == action else ""
     row = {"state": _name(insight.states, state), "action": _name(insight.actions, action) + mark}
     reward, error, samples = insight.reward, insight.reward_error, insight.reward_samples

@@ -5,11 +5,12 @@ digest of any stretch of a log at once.
 """
 
 import zlib
-from typing import TypedDict
+from typing import Any, TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driftrl.agents.contract.invariants import require
 from driftrl.core.arrays import Floats, Ints
 
 MAX_RECEIPTS = 1000
@@ -31,6 +32,14 @@ class Receipt(TypedDict):
     last: float | None  # the clock at the last row
     interval: float | None  # the seconds in a step
     steps: int  # the agent's count afterwards
+
+
+def checked_receipt(stored: dict[str, Any]) -> Receipt:
+    samples = tuple(stored["samples"])
+    require(all(type(each) is int and 0 <= each < 2**64 for each in samples), "a log's receipt")
+    for name, kind in Receipt.__annotations__.items():
+        require(name == "samples" or isinstance(stored[name], kind), "a log's receipt")
+    return cast(Receipt, stored | {"samples": samples})
 
 
 class Digests:

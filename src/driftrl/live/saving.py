@@ -1,118 +1,134 @@
-"""The agent file: an .npz of plain arrays, with a JSON text that says how they fit together.
+"""The agent file, in three layers.
 
-Parts are stored by class name and field, so renaming or reshaping one changes the format: raise
-`VERSION` and convert older trees in `read_agent_file`.
+The manifest says which agent this is, and the knowledge what it has learned. Both last for ever.
+The snapshot holds the learner's exact arrays, and is used while the learner's version matches.
 """
 
-import hashlib
-import json
 import os
-from importlib import import_module
-from typing import Any
-from zipfile import BadZipFile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
 
+from driftrl.agents.contract.invariants import require
+from driftrl.agents.contract.knowledge import Knowledge
+from driftrl.agents.contract.offers import Estimating, Knowing
+from driftrl.agents.contract.task import Task
+from driftrl.agents.recipes.recipe import Recipe
+from driftrl.agents.recipes.registry import RECIPES
 from driftrl.core.errors import InputError
-from driftrl.io.arrays import read_arrays
-from driftrl.jit.compile import PARTS, part_name
+from driftrl.core.limits import whole_number
+from driftrl.core.seeds import check_seed
+from driftrl.io.container import Container
+from driftrl.live.format_1 import migrated
 from driftrl.live.ownership import Ownership
+from driftrl.live.receipts import checked_receipt
+from driftrl.live.snapshot import learner_from, snapshot_of
+from driftrl.mdp.checks import check_allowed, check_names, check_reward_range
+from driftrl.systems.bins import Bins
 
-FORMAT, VERSION = "driftrl-agent", 1
+VERSION = 2
+_FILE = Container("agent", VERSION)
+stored_checksum = _FILE.stored_checksum
+# What NumPy and Python raise when a value is absent, or of another type or shape than expected.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+
+class Making(NamedTuple):
+    """How an agent was made. Only the recipes in the registry have a name."""
+
+    name: str | None
+    parameters: dict[str, Any]
+    seed: int
 
 
 def write_agent_file(
     path: str | os.PathLike[str], state: dict[str, Any], files: Ownership, overwrite: bool
 ) -> None:
-    arrays: dict[str, Any] = {}
-    tree = json.dumps(_encode(state, arrays)).encode()
-    arrays["tree"] = np.frombuffer(tree, np.uint8)
-    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "checksum": _checksum(arrays)}
-    with files.replacing(path, header["checksum"], overwrite) as new, new.open("wb") as file:
-        np.savez(file, **header, **arrays)
-
-
-def stored_checksum(path: str | os.PathLike[str]) -> str | None:
-    """None if this is no agent file. The learner's arrays are not read."""
-    try:
-        with open(path, "rb") as file, NpzFile(file) as archive:
-            return str(archive["checksum"]) if str(archive["format"]) == FORMAT else None
-    except (BadZipFile, KeyError, OSError, ValueError):
-        return None
+    manifest = dict(state)
+    learner, making, bins = manifest.pop("learner"), state["recipe"], state["bins"]
+    knowledge = _knowledge_of(learner)
+    manifest |= {
+        "recipe": making._asdict(),
+        "bins": bins and bins.cuts,
+        "learner_version": _recipe_class(making).version(),
+        "knowledge": knowledge and vars(knowledge),
+        "snapshot": snapshot_of(learner),
+    }
+    packed = _FILE.pack(manifest)
+    with files.replacing(path, packed.checksum, overwrite) as new:
+        packed.write(new)
 
 
 def read_agent_file(path: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
     """The agent's state, and the file's checksum."""
-    # Agents are stored uncompressed, so a true one is as large as it says.
-    arrays = read_arrays(path, os.path.getsize(path) if os.path.isfile(path) else 0)
-    kind, version, checksum = (
-        str(arrays.pop(key, "")) for key in ("format", "version", "checksum")
+    contents = _FILE.read(path)
+    with refusing_damage(path):
+        manifest = migrated(contents) if contents.version == 1 else contents.manifest
+        state = _checked_state(manifest)
+        making, recipe = state["recipe"], _recipe_class(state["recipe"])
+        task = Task(state["name"], state["allowed"], state["reward_range"], making.seed)
+        if manifest["learner_version"] == recipe.version():
+            return state | {"learner": learner_from(manifest["snapshot"], task)}, contents.checksum
+        require(manifest["knowledge"], "its learner is of another version, and has no knowledge")
+        knowledge = Knowledge(**manifest["knowledge"])
+        knowledge.check(task.allowed)
+        learner = recipe.resume(task, making.parameters, knowledge)
+    warnings.warn(
+        f"{path} was saved by another design of {making.name}. The agent starts from the file's "
+        f"knowledge of {len(knowledge.pair):,} state-action pair(s), so its next actions may "
+        "differ from those that the saved agent would have taken",
+        stacklevel=3,
     )
-    if kind != FORMAT or not version.isdecimal():
-        raise InputError(f"{path} is not a driftrl agent file")
-    if int(version) > VERSION:
-        raise InputError(
-            f"{path} has format version {version}, from a newer driftrl; this one reads up to "
-            f"version {VERSION}. Upgrade driftrl"
-        )
-    # Kernels do not check indices, so an edited array must never reach them.
-    if checksum != _checksum(arrays):
-        raise InputError(f"{path} is damaged or was edited: its checksum does not match")
-    # Parts register themselves on import, and this process may have made no agent yet.
-    import_module("driftrl.agents.recipes.registry")
+    return state | {"learner": learner}, contents.checksum
+
+
+@contextmanager
+def refusing_damage(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Around the code that interprets a manifest: whatever it trips over is damage."""
     try:
-        return _decode(json.loads(arrays["tree"].tobytes()), arrays), checksum
+        with np.errstate(all="ignore"):
+            yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path} needs more memory than is free") from None
+    except _MALFORMED as error:
+        raise InputError(f"{path}: its contents are inconsistent ({error!r})") from error
 
 
-def _checksum(arrays: dict[str, Any]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(arrays):
-        array = arrays[name]
-        digest.update(f"{name}{array.shape}{array.dtype.str}{array.dtype.names}".encode())
-        # Field by field, because the padding between fields is not kept.
-        for column in [array[field] for field in array.dtype.names or ()] or [array]:
-            digest.update(np.ascontiguousarray(column).reshape(-1).view(np.uint8).data)
-    return digest.hexdigest()
+def _recipe_class(making: Making) -> type[Recipe]:
+    return RECIPES.get(making.name or "", Recipe)
 
 
-def _encode(value: Any, arrays: dict[str, Any]) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        name = f"array{len(arrays)}"
-        arrays[name] = np.asarray(value)
-        return {"array" if isinstance(value, np.ndarray) else "scalar": name}
-    if isinstance(value, dict):
-        return {"dict": {key: _encode(each, arrays) for key, each in value.items()}}
-    if hasattr(value, "_fields"):
-        return {"part": part_name(type(value)), "fields": _encode(value._asdict(), arrays)}
-    if isinstance(value, tuple | list):
-        return [_encode(each, arrays) for each in value]
-    return value
+def _knowledge_of(learner: Any) -> Knowledge | None:
+    if isinstance(learner, Knowing):
+        return learner.knowledge()
+    return Knowledge.of(learner.estimates()) if isinstance(learner, Estimating) else None
 
 
-def _decode(node: Any, arrays: dict[str, Any]) -> Any:
-    match node:
-        case list():
-            return tuple(_decode(each, arrays) for each in node)
-        case {"dict": items}:
-            return {key: _decode(each, arrays) for key, each in items.items()}
-        case {"scalar": name}:
-            return arrays[name][()]
-        case {"array": name}:
-            array = arrays[name]
-            if array.dtype.names is None:
-                return array
-            # The file forgets that records are aligned, which Numba would take for another type.
-            fields = [(field, array.dtype[field]) for field in array.dtype.names]
-            return array.astype(np.dtype(fields, align=True))
-        case {"part": name, "fields": fields}:
-            values = _decode(fields, arrays)
-            if name not in PARTS or PARTS[name]._fields != tuple(values):
-                raise InputError(
-                    f"its part {name} is unknown here, or has changed. Use the driftrl that saved "
-                    "it, and import any module of your own that defines parts"
-                )
-            return PARTS[name](**values)
-    return node
+def _checked_state(manifest: dict[str, Any]) -> dict[str, Any]:
+    n_states, n_actions = manifest["allowed"].shape
+    making = Making(**manifest["recipe"])
+    bins = None if manifest["bins"] is None else Bins(*manifest["bins"])
+    require(bins is None or bins.n_states == n_states, "the bins")
+    require(isinstance(manifest["name"], str), "the name")
+    return {
+        "name": manifest["name"],
+        "recipe": Making(making.name, dict(making.parameters), check_seed(making.seed)),
+        "state_names": check_names("state", manifest["state_names"], n_states),
+        "action_names": check_names("action", manifest["action_names"], n_actions),
+        "bins": bins,
+        "allowed": check_allowed(manifest["allowed"], n_states, n_actions, None),
+        "reward_range": check_reward_range(manifest["reward_range"]),
+        "told": {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in manifest["told"].items()
+        },
+        "steps": whole_number("steps", manifest["steps"], 0, 2**64),
+        "last_state": whole_number("the last state", manifest["last_state"], 0, n_states - 1),
+        "origin": whole_number("the origin", manifest["origin"], 0, 2**64),
+        "logs": tuple(map(checked_receipt, manifest["logs"])),
+    }

@@ -76,5 +76,11 @@ class Bins:
             state = state * (len(cuts) + 1) + found
         return state
 
+    def __eq__(self, other: object) -> bool:
+        return self.cuts == other.cuts if isinstance(other, Bins) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.cuts)
+
     def __repr__(self) -> str:
         return f"Bins({', '.join(str(list(each)) for each in self.cuts)})"

@@ -18,11 +18,12 @@ from driftrl.agents.adaptive.appraisal import (
 from driftrl.agents.adaptive.forecast import forecast
 from driftrl.agents.adaptive.interest import Interest
 from driftrl.agents.adaptive.model import NO_NOISE, Model
-from driftrl.agents.adaptive.readout import estimates_of, pace_of
+from driftrl.agents.adaptive.readout import estimates_of, knowledge_of, pace_of
 from driftrl.agents.adaptive.recency import move_to_front, next_older
 from driftrl.agents.adaptive.tuning import Tuning
 from driftrl.agents.contract.choice import best_allowed
 from driftrl.agents.contract.estimates import Estimates
+from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.task import Task
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.jit.compile import part
@@ -130,6 +131,11 @@ class Adaptive(NamedTuple):
 
     def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
         return pace_of(self.model, self.tuning[0])
+
+    def knowledge(self) -> Knowledge:
+        habit = self.states["habit"][:-1]
+        policy, trust = None if habit[0] == _NONE else habit, float(self.summary[0]["trust"])
+        return knowledge_of(self.model, self.tuning[0], policy, trust)
 
     def note_refusals(self, state: int, action: int) -> None:
         """A bonus that an operator will not let it collect must not keep drawing it here."""

@@ -1,15 +1,18 @@
-"""What the leading filters believe, for people to read."""
+"""What the leading filters believe, for people to read and for files to keep."""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from driftrl.agents.adaptive.filters import CONTEXTUAL
+from driftrl.agents.adaptive.context import HARMONICS
+from driftrl.agents.adaptive.filters import CONTEXTUAL, RATE, VARIANCE
 from driftrl.agents.adaptive.model import Model
 from driftrl.agents.adaptive.pace import REWARDS
 from driftrl.agents.adaptive.tuning import Tuning
 from driftrl.agents.contract.estimates import Estimates
+from driftrl.agents.contract.knowledge import Knowledge
+from driftrl.core.arrays import Floats, Ints
 from driftrl.jit.compile import kernel
 
 
@@ -45,6 +48,31 @@ def pace_of(model: Model, tuning: Tuning) -> dict[str, Any]:
         "uses_context": bool(model.uses_context()),
         "changes": tuple(model.pace.switch_steps()),
     }
+
+
+def knowledge_of(model: Model, tuning: Tuning, policy: Ints | None, trust: float) -> Knowledge:
+    totals, pair = model.totals[0], np.flatnonzero(model.pairs["visits"])
+    slots, waves = model.slots[pair], waves_in(model.context.loadings)
+    is_successor = np.arange(1, slots.shape[1]) < model.pairs["n_series"][pair, None]
+    return Knowledge.of(
+        estimates_of(model, tuning),
+        clock=int(totals["now"]),
+        visits=model.pairs["visits"][pair],
+        age=totals["now"] - model.pairs["last_step"][pair],
+        rewards_seen=np.array([totals["low"], totals["high"]]) if len(pair) else None,
+        policy=policy,
+        trust=trust,
+        changes=np.array(model.pace.switch_steps(), np.int64),
+        period=model.context.period,
+        reward_waves=waves[slots[:, 0]],
+        probability_waves=waves[slots[:, 1:][is_successor]],
+        pace=np.stack([1 / RATE, VARIANCE, CONTEXTUAL], 1)[model.pace.races["leader"]],
+    )
+
+
+def waves_in(features: Floats) -> Floats:
+    """A view of the columns that belong to the period. They come last, if there is one."""
+    return features[:, -2 * HARMONICS :] if features.shape[1] > 2 * HARMONICS else features[:, :0]
 
 
 @kernel

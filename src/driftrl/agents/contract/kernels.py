@@ -1,18 +1,33 @@
-"""The entries from a live agent into its compiled learner."""
+"""The entries from a live agent into its learner."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 from driftrl.agents.contract.learner import Learner, to_unit
+from driftrl.agents.contract.offers import Rates
+from driftrl.agents.contract.python import PythonLearner
 from driftrl.core.arrays import Bools, Floats, Records
-from driftrl.jit.compile import kernel
+from driftrl.jit.compile import Kernel
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
-@kernel
+class _Entry(Kernel[P, R]):
+    """Compiled for a part, and run as it stands for a plain Python agent."""
+
+    def bind(self, *args: P.args, **kwargs: P.kwargs) -> Callable[P, R]:
+        if isinstance(args[0], PythonLearner):
+            return self._function
+        return super().bind(*args, **kwargs)
+
+
+@_Entry
 def act(learner: Learner, state: int, allowed: Bools) -> int:
     return learner.act(state, allowed)
 
 
-@kernel
+@_Entry
 def observe(learner: Learner, state: int, action: int, reward: float, next_state: int) -> bool:
     """False, with nothing done, if the learner needs more room."""
     if learner.is_full():
@@ -21,17 +36,17 @@ def observe(learner: Learner, state: int, action: int, reward: float, next_state
     return True
 
 
-@kernel
+@_Entry
 def advance(learner: Learner, steps: int) -> None:
     learner.advance(steps)
 
 
-@kernel
-def rate(learner: Any, state: int, values: Floats) -> None:
+@_Entry
+def rate(learner: Rates, state: int, values: Floats) -> None:
     learner.rate(state, values)
 
 
-@kernel
+@_Entry
 def replay(learner: Learner, experience: Records, reward_range: tuple[float, float]) -> int:
     """A row's `gap` is the unobserved time before it. Return how many rows there was room for."""
     for index in range(len(experience)):

@@ -1,19 +1,19 @@
 """The compiled side of an agent: one implementation for simulation and for live use."""
 
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
+from driftrl.agents.contract.offers import Growing
 from driftrl.core.arrays import Bools
 from driftrl.jit.compile import compiled
 
 T = TypeVar("T")
 
 
+@runtime_checkable
 class Learner(Protocol):
     """A `part` whose arrays hold all its state. It sees rewards scaled to [0, 1].
 
-    For the best guess and for insight it also has ``rate(state, values)``, compiled, which fills
-    in a value per action without exploring; or ``estimates()``, in Python, whose model is then
-    solved. ``gain_from(state)`` and ``details(reward_range)`` are optional.
+    What it may offer besides is in `offers`.
     """
 
     def act(self, state: int, allowed: Bools) -> int:
@@ -32,11 +32,12 @@ class Learner(Protocol):
 def with_room(part: T) -> T:
     """`part`, with each store inside it that is full replaced by its `enlarged()` copy."""
     tree: Any = part
-    if hasattr(tree, "enlarged"):
-        return tree.enlarged() if tree.is_full() else tree
-    if hasattr(tree, "_fields"):
-        return tree._make(map(with_room, tree))
-    return part
+    if not isinstance(part, tuple):
+        return part
+    if isinstance(tree, Growing):
+        tree = tree.enlarged() if tree.is_full() else tree
+        return tree
+    return getattr(tree, "_make", tuple)(map(with_room, tree))
 
 
 @compiled

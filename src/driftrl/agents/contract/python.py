@@ -1,4 +1,4 @@
-"""A user's plain Python agent, held to the same rules as a compiled one."""
+"""The one adapter that makes a user's plain Python agent a `Learner`."""
 
 import inspect
 import operator
@@ -11,9 +11,9 @@ _CALLS = {"act": ["state"], "observe": ["state", "action", "reward", "next_state
 
 
 class PythonLearner:
-    """The agent sees rewards in their own units."""
+    """Unlike a compiled learner, it takes rewards in their own units: see `learner_range`."""
 
-    def __init__(self, agent: Any, name: str) -> None:
+    def __init__(self, agent: Any, name: str, allowed: Bools) -> None:
         for method, arguments in _CALLS.items():
             if not callable(getattr(agent, method, None)):
                 raise InputError(f"{name} has no {method} method")
@@ -23,11 +23,30 @@ class PythonLearner:
                 raise InputError(
                     f"{name} must take the call {method}({', '.join(arguments)})"
                 ) from None
-        self.agent, self.name = agent, name
+        self.agent, self.name, self._allowed = agent, name, allowed
+        # Looked up, not tested against a protocol, so that a wrapper may forward it on demand.
+        self._advance = getattr(agent, "advance", None)
         self._options = set(inspect.signature(agent.act).parameters)
 
-    def act(self, state: int, allowed: Bools, /, **options: Any) -> int:
-        """`options` may hold a veto, as ``allowed``, and ``explore``."""
+    def act(self, state: int, allowed: Bools) -> int:
+        return self._choose(state, allowed, {})
+
+    def guess(self, state: int, allowed: Bools) -> int:
+        return self._choose(state, allowed, {"explore": False})
+
+    def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
+        self.agent.observe(int(state), int(action), float(reward), int(next_state))
+
+    def advance(self, steps: int) -> None:
+        if self._advance:
+            self._advance(int(steps))
+
+    def is_full(self) -> bool:
+        return False
+
+    def _choose(self, state: int, allowed: Bools, options: dict[str, Any]) -> int:
+        if allowed.tobytes() != self._allowed[state].tobytes():
+            options["allowed"] = allowed.copy()
         for option in options:
             if option not in self._options:
                 raise UnsupportedError(f"the act method of {self.name} takes no {option}=")
@@ -42,6 +61,7 @@ class PythonLearner:
             )
         return action
 
-    def advance(self, steps: int) -> None:
-        if hasattr(self.agent, "advance"):
-            self.agent.advance(steps)
+
+def learner_range(learner: object, reward_range: tuple[float, float]) -> tuple[float, float]:
+    """The rewards that reach `learner` as 0 and 1."""
+    return (0.0, 1.0) if isinstance(learner, PythonLearner) else reward_range

@@ -1,5 +1,6 @@
 """The default agent."""
 
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -7,8 +8,11 @@ import numpy as np
 from driftrl.agents.adaptive.filters import CONTEXTUAL, N_FILTERS
 from driftrl.agents.adaptive.learner import Adaptive
 from driftrl.agents.adaptive.model import Model
+from driftrl.agents.adaptive.resuming import resumed
 from driftrl.agents.adaptive.tuning import Tuning
+from driftrl.agents.adaptive.version import version_of
 from driftrl.agents.contract.arguments import checked_policy
+from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Recipe, Steps
 from driftrl.core.arrays import Ints
@@ -49,6 +53,15 @@ class AdaptiveRecipe(Recipe):
         model = Model.new(task.n_states, task.n_pairs, period, barred, tuning)
         return Adaptive.new(task, model, self._starting_policy(task), tuning)
 
+    @classmethod
+    def version(cls) -> str:
+        return _version()
+
+    @classmethod
+    def resume(cls, task: Task, parameters: dict[str, Any], knowledge: Knowledge) -> Adaptive:
+        known = {"period": knowledge.period or None, "policy": knowledge.policy}
+        return resumed(cls.checked("adaptive", parameters | known).build(task), knowledge)
+
     def _starting_policy(self, task: Task) -> Ints | None:
         if self.policy is None:
             return None
@@ -56,6 +69,11 @@ class AdaptiveRecipe(Recipe):
             return task.ask_environment("rule", {})
         policy = checked_policy(self.policy, task.states, task.actions, task.allowed)
         return task.ask("policy", policy)
+
+
+@cache
+def _version() -> str:
+    return version_of(AdaptiveRecipe().build(Task("", np.ones((1, 1), np.bool_), (0, 1), 0)))
 
 
 RECIPES = {"adaptive": AdaptiveRecipe}

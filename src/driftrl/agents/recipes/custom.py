@@ -83,7 +83,7 @@ class CustomAgent(Custom, Recipe):
     def build(self, task: Task) -> Any:
         made = self._made(task, self.is_compiled)
         if not is_part(type(made)):
-            return PythonLearner(made, task.agent_name)
+            return PythonLearner(made, task.agent_name, task.allowed)
         # Only its result shows that a function makes a part.
         return made if self.is_compiled else self._made(task, is_compiled=True)
 

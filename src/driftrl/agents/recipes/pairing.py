@@ -9,7 +9,9 @@ from driftrl.agents.recipes.custom import Custom, import_object, parameters_of
 from driftrl.agents.recipes.diagnosis import describe_phases
 from driftrl.agents.recipes.memories import MEMORIES
 from driftrl.agents.recipes.recipe import Ingredient, Plans, Steps
+from driftrl.agents.ucrl.belief.contract import Belief
 from driftrl.agents.ucrl.episodic import Episodic
+from driftrl.agents.ucrl.memory.contract import Memory
 from driftrl.agents.ucrl.memory.restarts import Restarts
 from driftrl.agents.ucrl.planning.evi import Planner
 from driftrl.core.errors import InputError, unknown_name
@@ -21,8 +23,8 @@ PartLike = str | Callable[..., Any]
 # For a belief that does not say: an aperiodic planner, to UCRL2's accuracy.
 _SAFE_PLANNING = 0.9, 0.5
 _CONTRACTS = {
-    "memory": ("counts", "record", "advance", "outlook"),
-    "belief": ("prepare", "next_value"),
+    "memory": (Memory, "counts, record, advance, outlook"),
+    "belief": (Belief, "prepare, next_value"),
 }
 
 
@@ -52,11 +54,11 @@ class Pairing(Plans):
     def build(self, task: Task) -> Episodic:
         parts = {"memory": self.memory.build(task), "belief": self.belief.build(task)}
         for kind, made in parts.items():
-            missing = [name for name in _CONTRACTS[kind] if not hasattr(made, name)]
-            if missing or not is_part(type(made)):
+            contract, members = _CONTRACTS[kind]
+            if not (isinstance(made, contract) and is_part(type(made))):
                 raise InputError(
                     f"{type(made).__name__} is no {kind}: that is a NamedTuple marked @part, "
-                    f"with {', '.join(_CONTRACTS[kind])}"
+                    f"with {members}"
                 )
         planner = Planner.new(task, *getattr(self.belief, "alpha_and_accuracy", _SAFE_PLANNING))
         return Episodic.new(

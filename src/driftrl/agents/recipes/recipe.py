@@ -5,10 +5,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveFloat
 
+from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.learner import Learner
 from driftrl.agents.contract.task import Task
 from driftrl.agents.ucrl.episodic import Episodic
 from driftrl.agents.ucrl.planning.evi import MAX_SWEEPS
+from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON
 from driftrl.core.settings import Settings
 
@@ -44,6 +46,19 @@ class Recipe(Ingredient):
 
     @abstractmethod
     def build(self, task: Task) -> Learner: ...
+
+    @classmethod
+    def version(cls) -> str:
+        """Of its learner. A stored snapshot is used only under the version that wrote it."""
+        return "1"
+
+    @classmethod
+    def resume(cls, task: Task, parameters: dict[str, Any], knowledge: Knowledge) -> Learner:
+        """A learner that starts from what another version knew.
+
+        A published agent has no such way in, because it must go on exactly or not at all.
+        """
+        raise InputError("its learner is of another version. Use the driftrl that saved it")
 
     def notes(self, learner: Any, task: Task) -> list[str]:
         """What a reader of this learner's results should know, after it has run."""

@@ -11,9 +11,10 @@ import numpy as np
 
 from driftrl.agents.contract.choice import best_allowed
 from driftrl.agents.contract.estimates import Estimates
+from driftrl.agents.contract.offers import Estimating
 from driftrl.agents.contract.task import Task
 from driftrl.agents.ucrl.belief.contract import Belief
-from driftrl.agents.ucrl.memory.contract import Memory
+from driftrl.agents.ucrl.memory.contract import Memory, Reporting
 from driftrl.agents.ucrl.memory.counts import Counts
 from driftrl.agents.ucrl.memory.schedules import NEVER
 from driftrl.agents.ucrl.planning.evi import FORBIDDEN, Planner, plan
@@ -107,10 +108,11 @@ class Episodic(NamedTuple):
         return self.memory.counts.is_full()
 
     def estimates(self) -> Estimates:
-        return getattr(self.memory, "estimates", self.memory.counts.estimates)()
+        memory = self.memory
+        return (memory if isinstance(memory, Estimating) else memory.counts).estimates()
 
     def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
-        return getattr(self.memory, "details", dict)()
+        return self.memory.details() if isinstance(self.memory, Reporting) else {}
 
 
 @compiled_apart

@@ -1,6 +1,6 @@
 """What a belief owes the planner."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from driftrl.agents.ucrl.maxima.ranking import Ranking
 from driftrl.agents.ucrl.memory.contract import Outlook
@@ -8,6 +8,7 @@ from driftrl.agents.ucrl.memory.counts import Counts
 from driftrl.jit.random import Random
 
 
+@runtime_checkable
 class Belief(Protocol):
     def prepare(self, counts: Counts, pair: int, outlook: Outlook, random: Random) -> float:
         """Fix the pair's confidence set, or its sample, for one plan. Return its reward."""

@@ -1,6 +1,6 @@
 """What a memory owes the learner that holds it."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from driftrl.agents.ucrl.memory.counts import Counts
 
@@ -14,8 +14,9 @@ class Outlook(NamedTuple):
     transition_widening: float
 
 
+@runtime_checkable
 class Memory(Protocol):
-    """A lazy memory also has ``estimates()``, and one with news for `Insight` has ``details()``."""
+    """One whose counts lag behind is also `Estimating`."""
 
     @property
     def counts(self) -> Counts: ...
@@ -28,3 +29,9 @@ class Memory(Protocol):
 
     def outlook(self) -> Outlook:
         """Called before each plan. A lazy memory brings its counts up to date here."""
+
+
+@runtime_checkable
+class Reporting(Protocol):
+    def details(self) -> dict[str, Any]:
+        """A memory's news for an `Insight`."""

@@ -139,6 +139,12 @@ class Counts(NamedTuple):
     def is_full(self) -> bool:
         return bool(self.pool[_USED] + self.pool[_LARGEST_MOVE] > len(self.entries))
 
+    def outcomes(self) -> tuple[Ints, Records]:
+        """Every entry in use, with its pair."""
+        starts, sizes = self.pairs["start"], self.pairs["size"]
+        pair = np.repeat(np.arange(len(sizes)), sizes)
+        return pair, self.entries[(starts + sizes - np.cumsum(sizes))[pair] + np.arange(len(pair))]
+
     def estimates(self) -> Estimates:
         pairs, sizes = self.pairs, self.pairs["size"]
         visits = np.where(sizes > 0, pairs["visits"], 0.0)
@@ -147,10 +153,7 @@ class Counts(NamedTuple):
         variance = np.maximum(0.0, pairs["reward_squares"] / divisor - mean**2)
         # One made-up sample of the widest spread, so that a few equal rewards do not look exact.
         error = np.sqrt((variance * visits + 0.25) / (visits + 1) / divisor)
-        pair = np.repeat(np.arange(len(pairs)), sizes)
-        entries = self.entries[
-            (pairs["start"] + sizes - np.cumsum(sizes))[pair] + np.arange(len(pair))
-        ]
+        pair, entries = self.outcomes()
         chances = entries["weight"] / np.bincount(pair, entries["weight"])[pair]
         return Estimates(mean, error, visits, visits, pair, entries["state"], chances)
 
