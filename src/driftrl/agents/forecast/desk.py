@@ -6,7 +6,8 @@ import numpy as np
 
 from driftrl.agents.forecast.outside.predictor import Predictor
 from driftrl.agents.forecast.outside.track import Track
-from driftrl.agents.forecast.planning.contexts import Contexts, sweep
+from driftrl.agents.forecast.planning.backup import Values
+from driftrl.agents.forecast.planning.sweeping import Sweeper, sweep
 from driftrl.agents.forecast.planning.lattice import Lattice
 from driftrl.agents.forecast.planning.lookahead import Plan, Question, look_ahead
 from driftrl.agents.forecast.planning.pages import Pages
@@ -24,7 +25,8 @@ class Desk(NamedTuple):
     model: Predictor
     lattice: Lattice
     pages: Pages
-    contexts: Contexts
+    values: Values
+    sweeper: Sweeper
     question: Question
     agenda: Records
     track: Track
@@ -53,12 +55,12 @@ def appraise(desk: Desk, clock: float, signals: Floats, ahead: Floats) -> int:
     for reading in range(len(row)):
         row[reading]["value"] = signals[reading] if reading < len(signals) else np.nan
         row[reading]["told"] = ahead[0, reading] if len(ahead) else np.nan
-    model, pages, contexts = desk.model, desk.pages, desk.contexts
-    if not sweep(contexts, lattice, pages, model):
+    model, pages, values = desk.model, desk.pages, desk.values
+    if not sweep(desk.sweeper, values, lattice, pages, model):
         return PAGES
-    if not look_ahead(model, track, lattice, pages, contexts, desk.plan, desk.question, ahead):
+    if not look_ahead(model, track, lattice, pages, values, desk.plan, desk.question, ahead):
         return PAGES
-    contexts.earn_a_step()
+    desk.sweeper.earn_a_step()
     agenda["chore"] = DONE
     track.marks[0]["written"] += 1
     if len(signals) == len(row):

@@ -9,7 +9,9 @@ import numpy as np
 from driftrl.agents.forecast import desk as chores
 from driftrl.agents.forecast.desk import Desk
 from driftrl.agents.forecast.outside.forecaster import Forecaster, Period
-from driftrl.agents.forecast.planning.contexts import Contexts, new_forecasts
+from driftrl.agents.forecast.outside.predictor import new_forecasts
+from driftrl.agents.forecast.planning.backup import Values
+from driftrl.agents.forecast.planning.sweeping import Sweeper
 from driftrl.agents.forecast.planning.lookahead import Plan, Question
 from driftrl.agents.forecast.planning.scribe import Mechanics, Scribe
 from driftrl.core.arrays import Floats, records
@@ -18,7 +20,7 @@ from driftrl.systems.system import System
 MAX_HORIZON = 1024
 _CYCLES_AHEAD = 1.5
 _MOST_PLAN_VALUES = 2**22
-_SHORT_HORIZON = 0
+_SHORT_HORIZON = 2
 _FRESH = 4
 _CATCH_UP_STEPS = 48
 _NODE_ROWS = 8192
@@ -31,8 +33,9 @@ class ForecastLearner:
         self.system = system
         self.forecaster = Forecaster(len(system.signals), len(system.inputs), period)
         self.scribe = Scribe(system, mechanics)
-        self.contexts = Contexts.new(system.n_states, len(system.outside), self.scribe.following)
-        self.contexts.catch_up(_CATCH_UP_STEPS)
+        self.values = Values.new(system.n_states, system.n_actions, len(system.outside))
+        self.sweeper = Sweeper.new(self.values, self.scribe.following)
+        self.sweeper.catch_up(_CATCH_UP_STEPS)
         axes, n_actions = len(system.levels), system.n_actions
         self.question = Question(
             np.zeros(axes),
@@ -79,9 +82,9 @@ class ForecastLearner:
             if unit not in self.plans:
                 self.plans[unit] = self._new_plan()
             scribe, forecaster = self.scribe, self.forecaster
-            shared = scribe.lattice, scribe.pages, self.contexts, self.question, self.agenda
+            shared = scribe.lattice, scribe.pages, self.values, self.sweeper, self.question
             track = forecaster.track(unit)
-            self._desk = unit, Desk(forecaster.model, *shared, track, self.plans[unit])
+            self._desk = unit, Desk(forecaster.model, *shared, self.agenda, track, self.plans[unit])
         return self._desk[1]
 
     def do_chore(self, chore: int, unit: Hashable, signals: Floats, ahead: Floats) -> None:
@@ -90,7 +93,7 @@ class ForecastLearner:
             self.forecaster.make_room(unit)
         elif chore == chores.PAGES:
             self.scribe.write_wanted()
-            if len(self.scribe.following) != len(self.contexts.following):
+            if len(self.scribe.following) != len(self.sweeper.following):
                 self.restart_planning()
         else:
             present = np.append(signals, np.full(len(self.system.inputs), np.nan))
@@ -106,13 +109,12 @@ class ForecastLearner:
         if is_review_due or (np.ptp(self.scribe.seen, axis=0) > 2 * before).any():
             forecaster.review()
             agenda["review_at"] = agenda["rows"] + max(1, forecaster.rows_kept // 2)
-            self.contexts.catch_up(_CATCH_UP_STEPS)
+            self.sweeper.catch_up(_CATCH_UP_STEPS)
             self._replan()
 
     def restart_planning(self) -> None:
-        system = self.system
-        self.contexts = Contexts.new(system.n_states, len(system.outside), self.scribe.following)
-        self.contexts.catch_up(4 * _CATCH_UP_STEPS)
+        self.sweeper = Sweeper.new(self.values, self.scribe.following)
+        self.sweeper.catch_up(4 * _CATCH_UP_STEPS)
         self._replan()
 
     def _replan(self) -> None:
@@ -126,4 +128,4 @@ class ForecastLearner:
             int(self.agenda[0]["longest_ahead"]),
         )
         horizon = min(horizon, MAX_HORIZON, _MOST_PLAN_VALUES // system.n_states)
-        return Plan.new(horizon, _FRESH, system.n_states)
+        return Plan.new(horizon, _FRESH if horizon <= 64 else _FRESH // 2, system.n_states)

@@ -2,7 +2,8 @@
 
 The error is size(level) · volatility · z. A few *knots* span the range of forecasts. Each keeps a
 mean absolute error and a histogram of z, and borrows from the pool of all knots while it has few
-samples. No shape is assumed, so counts, outages and spikes each keep their own.
+samples. No shape is assumed, so counts, outages and spikes each keep their own. Each knot also
+keeps the chance of the reading's floor, which is the same value however high the forecast was.
 """
 
 import math
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.agents.forecast.outside.analogues import between_knots
 from driftrl.core.arrays import Floats, Records, records
 from driftrl.jit.compile import compiled, part
 
@@ -21,6 +23,7 @@ Z_VALUES = np.sinh(_SPACING * np.arange(-_HALF, _HALF + 1))
 _FIRST_SHAPE = np.exp(-(Z_VALUES**2) / np.pi) * np.cosh(np.arcsinh(Z_VALUES))
 _SIZE_MEMORY, _SHAPE_MEMORY = 400.0, 1500.0
 _SIZE_BORROWED, _SHAPE_BORROWED, _FIRST_SHAPE_WEIGHT = 4.0, 30.0, 6.0
+_SUMS = "total", "count", "shaped", "floored", "rows"
 _LEAST_SIZE = 1e-6
 _MOST_SURPRISE = 8.0
 _MOST_CLUSTERING = 0.9
@@ -34,9 +37,9 @@ class Errors(NamedTuple):
 
     @staticmethod
     def new(n_readings: int) -> "Errors":
-        sizes = records(n_readings * (KNOTS + 1), total=float, count=float, shaped=float)
+        sizes = records(n_readings * (KNOTS + 1), **dict.fromkeys(_SUMS, float))
         sizes = sizes.reshape(n_readings, KNOTS + 1)
-        sizes[:, _POOL] = 0.7, 1.0, _FIRST_SHAPE_WEIGHT
+        sizes[:, _POOL] = 0.7, 1.0, _FIRST_SHAPE_WEIGHT, 0.0, 1.0
         shapes = np.zeros((n_readings, KNOTS + 1, len(Z_VALUES)))
         shapes[:, _POOL] = _FIRST_SHAPE_WEIGHT * _FIRST_SHAPE / _FIRST_SHAPE.sum()
         return Errors(sizes, shapes, records(n_readings, agreement=float, distance=float))
@@ -47,7 +50,7 @@ class Errors(NamedTuple):
 
     def size(self, reading: int, level: float) -> float:
         """The usual absolute error at `level`, which runs from 0 to 1 over the knots."""
-        knot, share = _between_knots(level)
+        knot, share = between_knots(level, KNOTS)
         below, above = self.sizes[reading, knot], self.sizes[reading, knot + 1]
         total = below["total"] + share * (above["total"] - below["total"])
         count = below["count"] + share * (above["count"] - below["count"])
@@ -59,9 +62,24 @@ class Errors(NamedTuple):
         trust = min(_MOST_CLUSTERING, max(0.0, seen["agreement"] / (seen["distance"] + 2.0)))
         return 1 + trust * (volatility - 1)
 
+    def floor_chance(self, reading: int, level: float) -> float:
+        knot, share = between_knots(level, KNOTS)
+        sizes = self.sizes[reading]
+        below, above, pool = sizes[knot], sizes[knot + 1], sizes[_POOL]
+        floored = below["floored"] + share * (above["floored"] - below["floored"])
+        rows = below["rows"] + share * (above["rows"] - below["rows"])
+        return (floored + _SIZE_BORROWED * pool["floored"] / pool["rows"]) / (rows + _SIZE_BORROWED)
+
+    def learn_floor(self, reading: int, level: float, is_floored: bool) -> None:
+        knot, share = between_knots(level, KNOTS)
+        for place, weight in ((knot, 1 - share), (knot + 1, share), (np.int64(_POOL), 1.0)):
+            sums, kept = self.sizes[reading, place], 1 - weight / _SIZE_MEMORY
+            sums["floored"] = kept * sums["floored"] + weight * is_floored + 1e-100
+            sums["rows"] = kept * sums["rows"] + weight
+
     def fill_chances(self, reading: int, level: float, chances: Floats) -> None:
-        """The chance of each of `Z_VALUES`."""
-        knot, share = _between_knots(level)
+        """The chance of each of `Z_VALUES`, given that the reading is off its floor."""
+        knot, share = between_knots(level, KNOTS)
         sizes, shapes = self.sizes[reading], self.shapes[reading]
         count = (1 - share) * sizes[knot]["shaped"] + share * sizes[knot + 1]["shaped"]
         scale = 1 / (count + _SHAPE_BORROWED)
@@ -71,14 +89,18 @@ class Errors(NamedTuple):
             own = below[cell] + share * (above[cell] - below[cell])
             chances[cell] = scale * (own + borrowed * pool[cell])
 
+    def density(self, reading: int, level: float, z: float, scratch: Floats) -> float:
+        self.fill_chances(reading, level, scratch)
+        cell, upper = _cell_of(z)
+        chance = (1 - upper) * scratch[cell] + upper * scratch[cell + 1]
+        return chance / (Z_VALUES[cell + 1] - Z_VALUES[cell])
+
     def learn(self, reading: int, level: float, volatility: float, error: float) -> float:
         """Return the size of `error` in usual errors, from which the caller keeps volatility."""
         size = self.size(reading, level)
         surprise = min(_MOST_SURPRISE, abs(error) / size)
-        z = min(Z_VALUES[-1], max(Z_VALUES[0], error / (size * self.swell(reading, volatility))))
-        cell = min(2 * _HALF - 1, max(0, int(math.asinh(z) / _SPACING + _HALF)))
-        upper = min(1.0, max(0.0, (z - Z_VALUES[cell]) / (Z_VALUES[cell + 1] - Z_VALUES[cell])))
-        knot, share = _between_knots(level)
+        cell, upper = _cell_of(error / (size * self.swell(reading, volatility)))
+        knot, share = between_knots(level, KNOTS)
         for place, weight in ((knot, 1 - share), (knot + 1, share), (np.int64(_POOL), 1.0)):
             sums, shape = self.sizes[reading, place], self.shapes[reading, place]
             kept = 1 - weight / _SIZE_MEMORY
@@ -98,7 +120,7 @@ class Errors(NamedTuple):
 
 
 @compiled
-def _between_knots(level: float) -> tuple[int, float]:
-    position = min(1.0, max(0.0, level)) * (KNOTS - 1)
-    knot = min(int(position), KNOTS - 2)
-    return knot, position - knot
+def _cell_of(z: float) -> tuple[int, float]:
+    """The z value below `z`, and the share of the one above."""
+    cell = int(min(2 * _HALF - 1.0, max(0.0, math.asinh(z) / _SPACING + _HALF)))
+    return cell, min(1.0, max(0.0, (z - Z_VALUES[cell]) / (Z_VALUES[cell + 1] - Z_VALUES[cell])))

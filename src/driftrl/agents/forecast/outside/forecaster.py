@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrl.agents.forecast.outside.form import Cycle, scales_for
+from driftrl.agents.forecast.outside.form import Cycle, is_counts, scales_for
 from driftrl.agents.forecast.outside.period import likely_period
 from driftrl.agents.forecast.outside.predictor import Predictor, settle
 from driftrl.agents.forecast.outside.track import MOST_UNSETTLED, Track, new_rows
@@ -22,8 +22,9 @@ _TRIAL_ROWS, _TRIAL_CYCLES = 2048, 9
 _LEAST_TRIAL_ROWS = 24
 _KNEES = (0.0, 1.0, 0.03)  # in typical values
 _COARSE_SLOTS, _MOST_SLOTS = 48, 2016
-# A cycle must raise the log-likelihood by this much to be believed.
-_CYCLE_EVIDENCE = 6.0
+# A cycle helps far leads more than the next step, on which trials are scored, so a trial may cost
+# it this much log-likelihood a row.
+_CYCLE_ALLOWANCE = 0.05
 _DAY = 86_400.0
 
 
@@ -109,9 +110,9 @@ class Forecaster:
             seen = column[~np.isnan(column)]
             typical = np.median(np.abs(seen[seen != 0])) if seen.any() else 0.0
             # A density cannot be compared across scales where most of the mass is on a few counts.
-            is_counts = typical < 20 and np.array_equal(seen, np.rint(seen))
-            if not is_counts:
-                knees[:, reading] = typical * np.array(_KNEES)
+            if is_counts(seen):
+                continue
+            knees[:, reading] = typical * np.array(_KNEES)
             if len(seen) < _LEAST_TRIAL_ROWS:
                 knees[:, reading] = knees[-1, reading] if (seen > 0).all() else 0.0
         if (knees == knees[0]).all():
@@ -124,8 +125,9 @@ class Forecaster:
         if len(cycles) == 1:
             return cycles[0]
         count = max(_TRIAL_ROWS, int(_TRIAL_CYCLES * max(each.steps for each in cycles)))
+        allowance = _CYCLE_ALLOWANCE * min(count, self.rows_kept)
         fits = [
-            self._likelihoods(scales, each, count).sum() - _CYCLE_EVIDENCE * (each.slots > 0)
+            self._likelihoods(scales, each, count).sum() + allowance * (each.slots > 0)
             for each in cycles
         ]
         return cycles[int(np.argmax(fits))]
@@ -147,7 +149,7 @@ class Forecaster:
             found = found and found * pace
             if found and self.is_timed and abs(found / _DAY - 1) < 0.03:
                 found = _DAY
-            periods = [self.cycle.period, 0.0, found or 0.0]
+            periods = [self.cycle.period or found, found] if found else [self.cycle.period, 0.0]
         return [
             Cycle(pace, period, slots)
             for period in dict.fromkeys(periods)

@@ -13,6 +13,7 @@ from driftrl.core.arrays import Floats, Records, records
 from driftrl.jit.compile import compiled
 
 _TAIL = 0.005
+_FEW = 20
 
 
 class Cycle(NamedTuple):
@@ -28,8 +29,8 @@ class Cycle(NamedTuple):
 
 
 def scales_for(values: Floats, knees: Floats) -> Records:
-    """From values [rows, readings]. `low` and `high` span nearly all of y."""
-    fields = dict.fromkeys(("knee", "centre", "spread", "low", "high"), float)
+    """From values [rows, readings]. `low` and `high` span nearly all of y, and `floor` is a value of x."""
+    fields = dict.fromkeys(("knee", "centre", "spread", "low", "high", "floor"), float)
     scales = records(len(knees), **fields)
     for reading, (column, knee) in enumerate(zip(values.T, knees, strict=True)):
         seen = column[~np.isnan(column)]
@@ -40,8 +41,18 @@ def scales_for(values: Floats, knees: Floats) -> Records:
         guess = 0.5 if knee else 0.3 * abs(centre) or 1.0
         spread = max(spread, guess / (1 + len(bent)) ** 2 if spread else guess)
         reach = min(-1.0, (low - centre) / spread), max(1.0, (high - centre) / spread)
-        scales[reading] = knee, centre, spread, *reach
+        scales[reading] = knee, centre, spread, *reach, _floor_of(seen)
     return scales
+
+
+def is_counts(seen: Floats) -> bool:
+    return bool(np.array_equal(seen, np.rint(seen)) and np.abs(seen).sum() < _FEW * len(seen))
+
+
+def _floor_of(seen: Floats) -> float:
+    """The least value, if the reading keeps coming back to exactly that, as in an outage."""
+    times = (seen == seen.min(initial=np.inf)).sum()
+    return seen.min() if 2 <= times < len(seen) and not is_counts(seen) else -np.inf
 
 
 @compiled

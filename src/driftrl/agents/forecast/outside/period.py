@@ -4,50 +4,54 @@ A cycle of P steps puts power at the frequencies k/P. Each candidate is scored b
 periodogram stands above its own local median at the first few of those.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from driftrl.core.arrays import Floats
 
-_LEAST_CYCLES = 3
+_LEAST_CYCLES = 2.5
 _HARMONICS = 6
 _PADDING = 16
-# Noise alone gives a power of this many medians at about one frequency in 4,000.
-_NOISE = 12.0
+# The log-likelihood that a cycle must gain, beyond what noise gains at its best frequency.
+_EVIDENCE = 5.0
 
 
 def likely_period(series: list[Floats]) -> float | None:
     """In steps, for series at one value a step, with NaN in their gaps."""
     longest = max(map(len, series), default=0)
-    usable = [each for each in series if 2 * np.isfinite(each).sum() > longest]
-    if longest < 4 * _LEAST_CYCLES or not usable:
+    usable = [each for each in series if 2 * np.isfinite(each).sum() > longest][:8]
+    if longest < 20 or not usable:
         return None
     size = _PADDING * 2 ** int(np.log2(longest))
-    contrast = np.mean([_contrast(each, size) for each in usable[:8]], axis=0)
-    if contrast.max() < _NOISE:
-        return None
-    evidence = np.log(np.maximum(1, contrast / 4))
+    contrast = np.maximum(1, np.mean([_contrast(each, size) for each in usable], axis=0))
+    gain = np.pad(len(usable) * (contrast - 1 - np.log(contrast)), (0, _HARMONICS * len(contrast)))
     bins = np.arange(int(np.ceil(_LEAST_CYCLES * size / longest)), len(contrast))
-    scores = np.zeros(len(bins))
-    for harmonic in range(1, _HARMONICS + 1):
-        inside = bins[bins * harmonic < len(contrast)]
-        # Later harmonics count for less, or a multiple of the period would score as well.
-        scores[: len(inside)] += evidence[inside * harmonic] / np.sqrt(harmonic)
-    return _rounded(size / bins[scores.argmax()], longest) if scores.any() else None
+    # Later harmonics count for less, or a multiple of the period would score as well.
+    scores = sum(np.log1p(gain[bins * k] / 4) / np.sqrt(k) for k in range(1, _HARMONICS + 1))
+    best, needed = bins[np.argmax(scores)], np.log(longest) + _EVIDENCE
+    if gain[best * np.arange(1, _HARMONICS + 1)].sum() < needed:
+        return None
+    # Two peaks a day look like half a day, but for the power at the whole day's odd harmonics.
+    if best // 2 >= bins[0] and gain[best // 2] + gain[3 * best // 2] > needed:
+        return _rounded(2 * size / best, longest)
+    return _rounded(size / best, longest)
 
 
 def _contrast(values: Floats, size: int) -> Floats:
+    """The periodogram, in units of what noise alone would give at each frequency."""
     known = np.flatnonzero(np.isfinite(values))
-    filled = np.interp(np.arange(len(values)), known, values[known])
-    # Differences remove trends, and most of the slope of a wandering series' spectrum.
-    power = np.abs(np.fft.rfft(np.diff(filled) * np.hanning(len(filled) - 1) ** 0.5, size)) ** 2
-    width, edges = size / len(values), [0]
-    while edges[-1] < len(power):
-        edges.append(int(max(edges[-1] + 8 * width, edges[-1] * 1.5)))
+    filled = np.interp(np.arange(len(values)), known, values[known] - values[known].mean())
+    # Taking out persistence flattens the spectrum, so that wide bands can tell its level.
+    persistence = filled[1:] @ filled[:-1] / (filled @ filled + 1e-300)
+    power = np.abs(np.fft.rfft(filled[1:] - persistence * filled[:-1], size)) ** 2
+    edges = [0, int(24 * size / len(values))]
+    while 2 * edges[-1] < len(power):
+        edges.append(2 * edges[-1])
     edges[-1] = len(power)
-    medians = [np.median(power[low:high]) for low, high in zip(edges, edges[1:], strict=False)]
-    middles = np.convolve(edges, [0.5, 0.5], "valid")
-    floor = 1e-9 * power.max() + 1e-300
-    return power / (np.interp(np.arange(len(power)), middles, medians) + floor)
+    levels = [np.median(power[low:high]) / np.log(2) for low, high in pairwise(edges)]
+    level = np.interp(np.arange(len(power)), np.convolve(edges, [0.5, 0.5], "valid"), levels)
+    return power / (level + 1e-9 * power.max() + 1e-300)
 
 
 def _rounded(period: float, length: int) -> float:

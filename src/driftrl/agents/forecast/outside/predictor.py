@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrl.agents.forecast.outside.errors import Errors
+from driftrl.agents.forecast.outside.errors import Z_VALUES, Errors
+from driftrl.agents.forecast.outside.analogues import Analogues
 from driftrl.agents.forecast.outside.form import (
     Cycle,
     from_model,
@@ -33,6 +34,8 @@ from driftrl.jit.compile import compiled_apart, kernel, part
 
 # Before any row, the forecast is halfway between the recent values and the long-run level.
 _MEANS_PRIOR = (0.2, 0.1, 0.1, 0.1, 0.0, 0.0)
+# For the running means, the level, the cycle and the other readings.
+_RIDGES = (10.0, 10.0, 200.0, 10.0)
 _VOLATILITY_RATE = 0.12
 # A value further than this from its forecast, in spreads, moves the running means no further.
 _MOST_PULL = 12.0
@@ -43,6 +46,13 @@ _LONG_MEMORY = 2000.0
 PAIRINGS = 32
 
 
+def new_forecasts(leads: int, n_readings: int) -> Records:
+    """`is_own` marks a forecast that rests neither on `ahead` nor on inputs that are late."""
+    forecasts = records(leads * n_readings, mean=float, size=float, is_own=np.bool_)
+    forecasts["is_own"] = True
+    return forecasts.reshape(leads, n_readings)
+
+
 @part
 class Predictor(NamedTuple):
     scales: Records
@@ -50,9 +60,11 @@ class Predictor(NamedTuple):
     tallies: Records
     regression: Regression
     errors: Errors
+    analogues: Analogues
     trust: Trust
     recent_errors: Floats  # [readings, PAIRINGS], whose ranks show how errors go together
     features: Floats  # this and the rest are scratch
+    chances: Floats
     usual: Floats
     rolled: Records
     step: Records
@@ -60,24 +72,27 @@ class Predictor(NamedTuple):
     @staticmethod
     def new(scales: Records, cycle: Cycle, n_signals: int) -> "Predictor":
         count = len(scales)
-        seasonal = N_PROFILES * (1 + len(PROFILE_MEAN_RATES)) if cycle.slots else 0
+        seasonal = N_PROFILES * (2 + len(PROFILE_MEAN_RATES)) if cycle.slots else 0
         prior = np.array([*_MEANS_PRIOR, *[0.0] * (3 + seasonal + 2 * max(0, count - 1))])
+        ridge = np.repeat(_RIDGES, [len(_MEANS_PRIOR), 3, seasonal, 2 * max(0, count - 1)])
         whole = dict.fromkeys(("slots", "signals", "rows"), np.int64)
         about = records(1, pace=float, period=float, **whole)
         about[0] = *cycle, n_signals, 0
-        sums = ("likelihood", "count", "level", "level_power", "change_power")
+        sums = ("likelihood", "count", "level", "level_power", "change_power", "pull", "push")
         # Any pairing will do at first, but equal values would pair every reading's extremes.
         recent_errors = np.random.default_rng(0).standard_normal((count, PAIRINGS))
         return Predictor(
             scales,
             about,
             records(count, **dict.fromkeys(sums, float)),
-            Regression.new(count, prior),
+            Regression.new(count, prior, ridge),
             Errors.new(count),
+            Analogues.new(count),
             Trust.new(count),
             recent_errors,
             np.zeros((count, len(prior))),
-            np.zeros((count, N_PROFILES)),
+            np.zeros(len(Z_VALUES)),
+            np.zeros((count, 2, N_PROFILES)),
             new_summaries(count),
             records(count, **dict.fromkeys(("forecast", "value", "told", "size"), float)),
         )
@@ -130,6 +145,7 @@ class Predictor(NamedTuple):
             if is_late and np.isnan(entry["told"]):
                 size *= self.trust.cost_of_lag(reading)
             stated[reading]["mean"], stated[reading]["size"] = mean, size
+            stated[reading]["is_own"] = np.isnan(entry["told"]) and size < 1.2 * entry["size"]
             if lead == 0:
                 row = track.rows[now % len(track.rows), reading]
                 row["expected"] = from_model(scale, entry["forecast"]) if now else np.nan
@@ -150,6 +166,10 @@ class Predictor(NamedTuple):
         persistence = 1 - sums["change_power"] / count / (2 * variance + 1e-9)
         return mean + max(0.0, persistence) * (forecast - mean)
 
+    def gain(self, reading: int) -> float:
+        """How much of an error typically passes into the next forecast."""
+        return self.tallies[reading]["pull"] / (self.tallies[reading]["push"] + 1e-9)
+
     def fill_features(self, summaries: Records, reading: int) -> None:
         summary, features = summaries[reading], self.features[reading]
         means, count = summary["means"], len(RATES) - 1
@@ -160,10 +180,11 @@ class Predictor(NamedTuple):
         features[count + 1], features[count + 2] = level, 1.0
         count += 3
         for profile in range(N_PROFILES if self.about[0]["slots"] else 0):
-            features[count] = self.usual[reading, profile] - level
+            features[count] = self.usual[reading, 0, profile] - level
+            features[count + 1] = self.usual[reading, 1, profile]
             for index in range(len(PROFILE_MEAN_RATES)):
-                features[count + 1 + index] = summary["profile_means"][profile, index] - level
-            count += 1 + len(PROFILE_MEAN_RATES)
+                features[count + 2 + index] = summary["profile_means"][profile, index] - level
+            count += 2 + len(PROFILE_MEAN_RATES)
         for other in range(len(summaries)):
             if other != reading:
                 features[count] = summaries[other]["means"][0]
@@ -187,7 +208,7 @@ class Predictor(NamedTuple):
         for index in range(len(RATES)):
             means[index] += max(RATES[index], least_rate) * (value - means[index])
         for profile in range(N_PROFILES if self.about[0]["slots"] else 0):
-            usual, means = self.usual[reading, profile], summary["profile_means"][profile]
+            usual, means = self.usual[reading, 0, profile], summary["profile_means"][profile]
             for index in range(len(PROFILE_MEAN_RATES)):
                 means[index] += max(PROFILE_MEAN_RATES[index], least_rate) * (usual - means[index])
 
@@ -247,30 +268,38 @@ def _learn(model: Predictor, track: Track, row: Records) -> None:
         forecast, absorbed = entry["forecast"], summary["means"][0]
         summary["visit_total"] += absorbed
         summary["visit_count"] += 1
-        previous, summary["forecast"] = summary["forecast"], forecast
+        previous, last_error = summary["last_forecast"], summary["last_error"]
+        summary["last_forecast"], summary["last_error"] = forecast, absorbed - forecast
         if summary["seen"] < 2:
             continue
         actual, size = to_model(scale, entry["value"]), entry["size"]
         error, sums = actual - forecast, model.tallies[reading]
-        # Student's t with four degrees of freedom.
-        fit = -2.5 * math.log1p((error / size) ** 2 / 4) - math.log(size)
-        sums["likelihood"] += fit + log_slope(scale, entry["value"])
         kept = 1 - 1 / _LONG_MEMORY
         sums["count"] = kept * sums["count"] + 1
         sums["level"] = kept * sums["level"] + forecast
         sums["level_power"] = kept * sums["level_power"] + forecast**2
         change = forecast - previous if summary["seen"] > 2 else 0.0
         sums["change_power"] = kept * sums["change_power"] + change**2
+        sums["pull"] = kept * sums["pull"] + change * last_error
+        sums["push"] = kept * sums["push"] + last_error**2
         # Where errors vanish, as for solar power at night, rows must not outweigh all the others.
         variance = 1.6 * size**2 + 0.2 * model.errors.pooled_size(reading) ** 2 + 1e-6
         precision = 1 / variance / max(1.0, abs(absorbed - forecast) / (_HUBER * variance**0.5))
         features = model.features[reading]
         model.regression.learn(reading, features, absorbed - features[len(RATES)], precision)
         pulled = absorbed - forecast
-        surprise = model.errors.learn(
-            reading, level_of(scale, forecast), summary["volatility"], pulled
-        )
-        summary["volatility"] += _VOLATILITY_RATE * (surprise - summary["volatility"])
+        level, is_floored = level_of(scale, forecast), entry["value"] == scale["floor"]
+        if scale["floor"] > -np.inf:
+            model.errors.learn_floor(reading, level, is_floored)
+        if not is_floored:
+            # Student's t with four degrees of freedom.
+            fit = -2.5 * math.log1p((error / size) ** 2 / 4) - math.log(size)
+            sums["likelihood"] += fit + log_slope(scale, entry["value"])
+            density = model.errors.density(reading, level, error / size, model.chances) / size
+            density *= scale["high"] - scale["low"]
+            model.analogues.learn(reading, level, level_of(scale, absorbed), density)
+            surprise = model.errors.learn(reading, level, summary["volatility"], pulled)
+            summary["volatility"] += _VOLATILITY_RATE * (surprise - summary["volatility"])
         model.recent_errors[reading, model.about[0]["rows"] % PAIRINGS] = error / size
         if not np.isnan(row[reading]["told"]):
             model.trust.learn_told(

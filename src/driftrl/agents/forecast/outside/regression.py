@@ -17,8 +17,8 @@ from driftrl.jit.indexing import span
 _SLOW, _FAST, _NEW = 0, 1, 2
 _BLEND = 2
 _MEMORY = (10_000.0, 300.0)  # rows
-_RIDGE = (10.0, 50.0)  # the precision of a weight before any row
 _BLEND_MEMORY, _BLEND_RIDGE = 300.0, 4.0
+_FAST_RIDGE = 50.0
 _ROWS_PER_SOLVE = 32
 
 
@@ -27,16 +27,18 @@ class Regression(NamedTuple):
     sums: Floats  # [readings, 3, F + 1, F]: the lower triangle of XᵀWX, then the row XᵀWy
     weights: Floats  # [readings, 3, F]
     prior: Floats
+    ridge: Floats  # [(slow, fast), F]: the precision of each weight before any row
     counts: Records
     factor: Floats  # scratch
 
     @staticmethod
-    def new(n_readings: int, prior: Floats) -> "Regression":
+    def new(n_readings: int, prior: Floats, ridge: Floats) -> "Regression":
         size = len(prior)
         return Regression(
             np.zeros((n_readings, 3, size + 1, size)),
             np.tile(prior, (n_readings, 3, 1)),
             prior,
+            np.array([ridge, ridge + _FAST_RIDGE]),
             records(n_readings, rows=float, unsolved=float, agreement=float, distance=float),
             np.zeros((size, size)),
         )
@@ -79,7 +81,7 @@ def _refit(fit: Regression, reading: int) -> None:
             for column in span(0, min(row + 1, size)):
                 sums[pace, row, column] = kept * sums[pace, row, column] + sums[_NEW, row, column]
         prior = fit.prior if pace == _SLOW else weights[_SLOW]
-        _solve(sums[pace], _RIDGE[pace], prior, fit.factor, weights[pace])
+        _solve(sums[pace], fit.ridge[pace], prior, fit.factor, weights[pace])
     sums[_NEW] = 0.0
     counts["unsolved"] = 0
     share = min(1.0, max(0.0, counts["agreement"] / (counts["distance"] + _BLEND_RIDGE)))
@@ -89,7 +91,7 @@ def _refit(fit: Regression, reading: int) -> None:
 
 
 @compiled
-def _solve(sums: Floats, ridge: float, prior: Floats, factor: Floats, weights: Floats) -> None:
+def _solve(sums: Floats, ridge: Floats, prior: Floats, factor: Floats, weights: Floats) -> None:
     """By Cholesky's method, written out because compiled code here cannot allocate."""
     size = len(weights)
     for row in range(size):
@@ -98,9 +100,9 @@ def _solve(sums: Floats, ridge: float, prior: Floats, factor: Floats, weights: F
             rest = sums[row, column] - _dot(lower, factor[column], column)
             lower[column] = rest / factor[column, column]
         # The relative term keeps features that repeat each other exactly from breaking the factor.
-        diagonal = sums[row, row] * (1 + 1e-9) + ridge
-        lower[row] = math.sqrt(max(ridge, diagonal - _dot(lower, lower, row)))
-        wanted = sums[size, row] + ridge * prior[row]
+        diagonal = sums[row, row] * (1 + 1e-9) + ridge[row]
+        lower[row] = math.sqrt(max(ridge[row], diagonal - _dot(lower, lower, row)))
+        wanted = sums[size, row] + ridge[row] * prior[row]
         weights[row] = (wanted - _dot(lower, weights, row)) / lower[row]
     for row in range(size - 1, -1, -1):
         weights[row] /= factor[row, row]

@@ -12,7 +12,9 @@ RATES = np.array([1, 1 / 2, 1 / 4, 1 / 10, 1 / 30, 1 / 120, 1 / 1000])
 # The profiles: the cycle as it last was, the cycle on average, and a week of cycles.
 PROFILE_RATES = np.array([0.6, 0.08, 0.25])
 N_PROFILES, WEEK = len(PROFILE_RATES), 7
-PROFILE_MEAN_RATES = RATES[[0, 2, 4]]
+PROFILE_MEAN_RATES = np.array([1, 0.4, 0.1, 1 / 30])
+# The regression also gets the mean of this many coming slots, with which to smooth a profile.
+_COMING = 4
 # A row whose inputs are missing holds the later ones back, until this many have come after it.
 _PATIENCE = 32
 MOST_UNSETTLED = 1024
@@ -29,8 +31,8 @@ def new_summaries(n_readings: int) -> Records:
         n_readings,
         means=(float, len(RATES)),
         profile_means=(float, (N_PROFILES, len(PROFILE_MEAN_RATES))),
-        **dict.fromkeys(("before_last", "error", "volatility", "forecast", "seen"), float),
-        **dict.fromkeys(("visit_total", "visit_count"), float),
+        **dict.fromkeys(("before_last", "error", "volatility", "seen"), float),
+        **dict.fromkeys(("last_forecast", "last_error", "visit_total", "visit_count"), float),
     )
     summaries["volatility"] = 1.0
     return summaries
@@ -71,13 +73,23 @@ class Track(NamedTuple):
         return True
 
     def fill_usual(self, reading: int, slot: int, fallback: float, usual: Floats) -> None:
-        """Each profile's value at `slot` of the week. One not yet visited repeats the last."""
+        """Each profile at `slot` of the week, and just after it. A gap repeats the one before."""
         profiles = self.profiles[reading]
-        for profile in range(N_PROFILES):
-            place = self.place_of(profile, slot)
-            if profiles[place, 1] > 0:
-                fallback = profiles[place, 0]
-            usual[profile] = fallback
+        slots = len(profiles) // (N_PROFILES - 1 + WEEK)
+        in_cycle, coming = slot % slots, min(_COMING, slots // 8)
+        usual[1, :] = 0.0
+        for offset in range(coming + 1):
+            value = fallback
+            for profile in range(N_PROFILES):
+                is_weekly = profile == N_PROFILES - 1
+                place = offset + (slot if is_weekly else in_cycle)
+                length = WEEK * slots if is_weekly else slots
+                place += profile * slots - (length if place >= length else 0)
+                value = profiles[place, 0] if profiles[place, 1] else value
+                if offset:
+                    usual[1, profile] += (value - usual[0, profile]) / coming
+                else:
+                    usual[0, profile] = value
 
     def enter_slot(self, slot: int) -> None:
         """A visit joins the profiles once it is over, so that it never forecasts itself."""

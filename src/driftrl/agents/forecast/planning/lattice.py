@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.agents.forecast.outside.analogues import BINS
 from driftrl.agents.forecast.outside.errors import Z_VALUES
-from driftrl.agents.forecast.outside.form import from_model, level_of
+from driftrl.agents.forecast.outside.form import from_model, level_of, to_model
 from driftrl.agents.forecast.outside.predictor import PAIRINGS, Predictor
 from driftrl.core.arrays import Floats, Ints, Records, records
 from driftrl.jit.compile import compiled_apart, part
 from driftrl.systems.corners import find_corners, strides_of
 
 SIGNALS, INPUTS = 0, 1
+_SLIDING = 1 + len(Z_VALUES)
+_POINTS = _SLIDING + BINS
 
 
 @part
@@ -29,7 +32,7 @@ class Lattice(NamedTuple):
     cells: Ints  # [2, entries]; this and the rest are scratch
     chances: Floats
     mass: Floats
-    z_chances: Floats
+    law: Floats  # [(chance, value), the floor, each z, and each bin of analogues]
     slices: Floats
     position: Floats
     corner: Ints
@@ -45,7 +48,7 @@ class Lattice(NamedTuple):
         groups = records(2, first=np.int64, last=np.int64, size=np.int64, count=np.int64)
         groups[SIGNALS] = 0, n_signals, np.prod(sizes[:n_signals]), 0
         groups[INPUTS] = n_signals, count, np.prod(sizes[n_signals:]), 0
-        entries = (count + 1) * max(PAIRINGS, len(Z_VALUES))
+        entries = (count + 1) * max(PAIRINGS, _POINTS)
         return Lattice(
             padded,
             axes,
@@ -54,8 +57,8 @@ class Lattice(NamedTuple):
             np.zeros((2, entries), np.int64),
             np.zeros((2, entries)),
             np.zeros(groups["size"].max()),
-            np.zeros(len(Z_VALUES)),
-            np.zeros((count, PAIRINGS)),
+            np.zeros((2, _POINTS)),
+            np.zeros((count + 1, PAIRINGS)),
             np.zeros(count),
             np.zeros(count + 1, np.int64),
             np.zeros(count + 1),
@@ -78,6 +81,9 @@ class Lattice(NamedTuple):
     def cell(self, signal_entry: int, input_entry: int) -> int:
         first = self.cells[SIGNALS, signal_entry] * self.groups[INPUTS]["size"]
         return first + self.cells[INPUTS, input_entry]
+
+    def value_in(self, cell: int, reading: int) -> float:
+        return self.nodes[reading, cell // self.strides[reading] % self.axes[reading]["size"]]
 
     def locate(self, reading: int, value: float) -> float:
         nodes, below, above = self.nodes[reading], 0, self.axes[reading]["size"] - 1
@@ -102,23 +108,52 @@ class Lattice(NamedTuple):
                 about["count"] += 1
             self.mass[cell] += chance * self.share[index]
 
-    def cut_slices(self, model: Predictor, reading: int, mean: float, size: float) -> None:
-        """The mean value of each equally likely slice of the reading's law, as positions."""
-        scale, cell = model.scales[reading], 0
-        model.errors.fill_chances(reading, level_of(scale, mean), self.z_chances)
+    def fill_law(self, model: Predictor, reading: int, mean: float, size: float) -> None:
+        scale, chances, values = model.scales[reading], self.law[0], self.law[1]
+        level = level_of(scale, mean)
+        model.errors.fill_chances(reading, level, chances[1:_SLIDING])
+        has_floor = scale["floor"] > -np.inf and size > 0
+        chances[0] = model.errors.floor_chance(reading, level) if has_floor else 0.0
+        values[0] = to_model(scale, scale["floor"]) if has_floor else mean
+        for cell in range(len(Z_VALUES)):
+            chances[cell + 1] *= 1 - chances[0]
+            values[cell + 1] = mean + size * Z_VALUES[cell]
+
+    def add_analogues(self, model: Predictor, reading: int, mean: float) -> None:
+        scale, chances, values = model.scales[reading], self.law[0], self.law[1]
+        level, off_floor = level_of(scale, mean), 1 - chances[0]
+        model.analogues.fill(reading, level, chances[_SLIDING:], values[_SLIDING:])
+        left = 1 - model.analogues.share(reading, level)
+        for point in range(1, _SLIDING):
+            chances[point] *= left
+        for point in range(_SLIDING, _POINTS):
+            chances[point] *= off_floor
+            values[point] = scale["low"] + values[point] * (scale["high"] - scale["low"])
+
+    def cut_slices(self, model: Predictor, reading: int) -> None:
+        """Take the mean of each equally likely slice of `law`, and deal them out by rank."""
+        chances, cell, errors = self.law[0], 0, model.recent_errors[reading]
         for index in range(PAIRINGS):
-            needed, z = 1 / PAIRINGS, 0.0
-            while needed > 1e-12 and cell < len(Z_VALUES):
-                taken = min(needed, self.z_chances[cell])
-                z += PAIRINGS * taken * Z_VALUES[cell]
+            needed, mean = 1 / PAIRINGS, 0.0
+            while needed > 1e-12 and cell < _SLIDING:
+                taken = min(needed, chances[cell])
+                mean += PAIRINGS * taken * self.law[1, cell]
                 needed -= taken
-                self.z_chances[cell] -= taken
-                cell += self.z_chances[cell] <= 0
-            self.slices[reading, index] = self.locate(reading, from_model(scale, mean + size * z))
+                chances[cell] -= taken
+                cell += chances[cell] <= 0
+            self.slices[-1, index] = self.locate(reading, from_model(model.scales[reading], mean))
+        for point in range(PAIRINGS):
+            rank = 0
+            for other in range(PAIRINGS):
+                is_tied = (errors[other] == errors[point]) & (other < point)
+                rank += (errors[other] < errors[point]) | is_tied
+            self.slices[reading, point] = self.slices[-1, rank]
 
 
 @compiled_apart
-def lay_out(lattice: Lattice, model: Predictor, forecast: Records, least: float) -> None:
+def lay_out(
+    lattice: Lattice, model: Predictor, forecast: Records, least: float, in_detail: bool
+) -> None:
     """List the cells of both groups for one step, leaving out those less likely than `least`."""
     for group in range(2):
         about = lattice.groups[group]
@@ -127,27 +162,23 @@ def lay_out(lattice: Lattice, model: Predictor, forecast: Records, least: float)
         for reading in range(first, last):
             widest = max(widest, forecast[reading]["size"])
         is_sliced = widest > 0 and last - first > 1
-        points = 1 if widest == 0 else PAIRINGS if is_sliced else len(Z_VALUES)
         for reading in range(first, last if widest else first):
-            mean, size = forecast[reading]["mean"], forecast[reading]["size"]
+            lattice.fill_law(model, reading, forecast[reading]["mean"], forecast[reading]["size"])
             if is_sliced:
-                lattice.cut_slices(model, reading, mean, size)
-            else:
-                level = level_of(model.scales[reading], mean)
-                model.errors.fill_chances(reading, level, lattice.z_chances)
+                lattice.cut_slices(model, reading)
+        points = 1 if widest == 0 else PAIRINGS if is_sliced else _SLIDING
+        if in_detail and points == _SLIDING and forecast[first]["is_own"]:
+            lattice.add_analogues(model, first, forecast[first]["mean"])
+            points = _POINTS
         for point in range(points):
-            chance = lattice.z_chances[point] if widest and not is_sliced else 1 / points
+            chance = lattice.law[0, point] if widest and not is_sliced else 1 / points
             if chance < least / 4:
                 continue
             for reading in range(first, last):
                 if is_sliced:
-                    errors, rank = model.recent_errors[reading], 0
-                    for other in range(PAIRINGS):
-                        is_tied = (errors[other] == errors[point]) & (other < point)
-                        rank += (errors[other] < errors[point]) | is_tied
-                    lattice.position[reading] = lattice.slices[reading, rank]
+                    lattice.position[reading] = lattice.slices[reading, point]
                 else:
-                    value = forecast[reading]["mean"] + forecast[reading]["size"] * Z_VALUES[point]
+                    value = lattice.law[1, point] if widest else forecast[reading]["mean"]
                     value = from_model(model.scales[reading], value)
                     lattice.position[reading] = lattice.locate(reading, value)
             lattice.add_point(group, chance)

@@ -12,15 +12,17 @@ import numpy as np
 
 from driftrl.agents.forecast.outside.predictor import Predictor
 from driftrl.agents.forecast.outside.track import Track
-from driftrl.agents.forecast.planning.contexts import LEAST_CHANCE, Contexts, fill_later
+from driftrl.agents.forecast.planning.backup import Values, back_up, find_contexts, weigh_actions
 from driftrl.agents.forecast.planning.lattice import SIGNALS, Lattice, lay_out
-from driftrl.agents.forecast.planning.pages import Pages, back_up, weigh_actions
+from driftrl.agents.forecast.planning.pages import Pages
 from driftrl.core.arrays import Floats, Ints, Records, records
 from driftrl.jit.compile import compiled_apart, part
 from driftrl.systems.corners import find_corners
 
 # The decision itself must weigh even a rare disaster.
-_LEAST_CHANCE_NOW = 1e-5
+_LEAST_CHANCE_NOW, _LEAST_CHANCE_LATER = 1e-5, 2e-3
+# Following each input into the next forecast doubles a lead's work, which only short plans afford.
+_NEAR = 8
 
 
 @part
@@ -62,7 +64,7 @@ def look_ahead(
     track: Track,
     lattice: Lattice,
     pages: Pages,
-    contexts: Contexts,
+    values: Values,
     plan: Plan,
     question: Question,
     ahead: Floats,
@@ -72,49 +74,52 @@ def look_ahead(
     clock, pace = track.clocks[now % len(track.clocks)], model.about[0]["pace"]
     depth = plan.depth(now, clock - marks["clock"] < 1.5 * pace)
     model.look_ahead(track, now, ahead, forecasts, depth + 2)
-    for axis in range(len(question.position)):
-        question.spent[axis] = question.position[axis]
-    corners = find_corners(question.spent, question.strides, question.corner, question.share)
-    n_states, rows, is_ready = len(contexts.later), len(plan.values), True
-    later = contexts.later
-    if depth + 1 < rows:
-        later = plan.values[(now + depth + 1) % rows]
-    else:
-        size = n_states // len(contexts.order)
-        layer = question.corner[0] // size
-        is_one_layer = depth == 0 and question.corner[corners - 1] // size == layer
-        layer = contexts.following[layer] if is_one_layer else -1
-        fill_later(contexts, lattice, model, forecasts[depth + 1], layer)
+    states, rows, is_ready = (0, len(values.later)), len(plan.values), True
+    values.added[:] = 0.0
     for lead in range(depth, -1, -1):
-        lay_out(lattice, model, forecasts[lead], LEAST_CHANCE if lead else _LEAST_CHANCE_NOW)
+        least = _LEAST_CHANCE_LATER if lead else _LEAST_CHANCE_NOW
+        lay_out(lattice, model, forecasts[lead], least, lead == 0)
         is_ready &= pages.has_all(lattice)
-        if is_ready and lead:
-            values = plan.values[(now + lead) % rows]
-            back_up(pages, lattice, 0, n_states, later, values)
-            later = values
+        if not is_ready:
+            continue
+        for reading in range(len(values.onward)):
+            values.expect(model, reading, forecasts[lead], forecasts[lead + 1, reading]["mean"])
+        if lead + 1 < rows:
+            corners = find_contexts(values, lattice, model, -1, -1)
+            planned = plan.values[(now + lead + 1) % rows]
+            for state in range(len(planned)):
+                values.added[state] = planned[state] - values.mixed(lattice, corners, state)
+        if lead:
+            found = plan.values[(now + lead) % rows]
+            follows_inputs = rows <= _NEAR
+            back_up(values, lattice, pages, model, states, states, follows_inputs, found)
     if is_ready:
         marks["last"], marks["clock"] = max(marks["last"], now + depth), clock
-        _weigh_here(lattice, pages, question, corners, later)
+        _weigh_here(values, lattice, pages, model, question)
     return is_ready
 
 
 @compiled_apart
 def _weigh_here(
-    lattice: Lattice, pages: Pages, question: Question, corners: int, later: Floats
+    values: Values, lattice: Lattice, pages: Pages, model: Predictor, question: Question
 ) -> None:
     """Average each action's shortfall from the best, over the corners at which it is allowed."""
+    for axis in range(len(question.position)):
+        question.spent[axis] = question.position[axis]
+    corners = find_corners(question.spent, question.strides, question.corner, question.share)
     worth, cover, n_actions = question.worth, question.cover, len(question.worth)
     worth[:], cover[:] = 0.0, 0.0
     for corner in range(corners):
-        first = question.corner[corner] * n_actions
+        first, reach = question.corner[corner] * n_actions, (0, len(values.later))
         for signal in range(lattice.groups[SIGNALS]["count"]):
-            weigh_actions(pages, lattice, signal, first, first + n_actions, later)
+            last = first + n_actions
+            weigh_actions(values, lattice, pages, model, signal, first, last, reach, True)
             weight, top = question.share[corner] * lattice.chances[SIGNALS, signal], -np.inf
             for action in range(n_actions):
-                top = max(top, pages.worth[first + action])
+                top = max(top, values.worth[first + action])
             for action in range(n_actions):
-                if pages.worth[first + action] > -np.inf:
-                    worth[action] += weight * (pages.worth[first + action] - top)
+                if values.worth[first + action] > -np.inf:
+                    worth[action] += weight * (values.worth[first + action] - top)
                     cover[action] += weight
     for action in range(n_actions):
         worth[action] = worth[action] / cover[action] if cover[action] else -np.inf

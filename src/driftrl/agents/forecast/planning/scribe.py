@@ -52,8 +52,6 @@ class Scribe:
             np.zeros((0, pairs)),
             np.zeros((0, 1, pairs), np.uint32),
             np.zeros((0, 1, pairs), np.float32),
-            np.zeros(pairs),
-            np.zeros(self.system.n_states),
         )
 
     def cover(self, values: Floats, told: Floats) -> None:
