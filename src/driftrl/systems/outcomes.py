@@ -1,6 +1,7 @@
 """What a step function returned, checked and turned into arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -32,11 +33,15 @@ def read_outcomes(
         return _all_at_once(results, state)
     except (TypeError, ValueError, LookupError, OverflowError):
         for index, result in enumerate(results):
-            try:
-                _check(result, state)
-            except InputError as error:
-                raise InputError(f"{shown(index)}: {error}") from None
+            check_result(result, state, partial(shown, index))
         raise
+
+
+def check_result(result: Any, state: Sequence[Levels], shown: Callable[[], str]) -> None:
+    try:
+        _check(result, state)
+    except InputError as error:
+        raise InputError(f"{shown()}: {error}") from None
 
 
 def _all_at_once(results: list[Any], state: Sequence[Levels]) -> Outcomes:
@@ -45,7 +50,7 @@ def _all_at_once(results: list[Any], state: Sequence[Levels]) -> Outcomes:
         call, chance = np.arange(count), np.ones(count)
         rewards, nexts = zip(*results, strict=True)
     else:
-        listed = list(map(_as_list, results))
+        listed = list(map(as_chances, results))
         call = np.repeat(np.arange(count), list(map(len, listed)))
         chances, rewards, nexts = zip(*(each for one in listed for each in one), strict=True)
         chance = _numbers(chances)
@@ -70,7 +75,7 @@ def _numbers(values: Sequence[Any]) -> Floats:
     return array.astype(np.float64)
 
 
-def _as_list(result: Any) -> Sequence[Any]:
+def as_chances(result: Any) -> Sequence[Any]:
     if isinstance(result, tuple | list) and result:
         if len(result) == 2 and isinstance(result[1], Mapping):
             return [(1.0, *result)]
@@ -86,7 +91,7 @@ def _as_list(result: Any) -> Sequence[Any]:
 
 def _check(result: Any, state: Sequence[Levels]) -> None:
     total, names = 0.0, [levels.name for levels in state]
-    for chance, reward, after in _as_list(result):
+    for chance, reward, after in as_chances(result):
         if finite_number("a chance", chance) < 0:
             raise InputError(f"a chance is {chance}, below zero")
         total += float(chance)

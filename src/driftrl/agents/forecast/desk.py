@@ -7,10 +7,10 @@ import numpy as np
 from driftrl.agents.forecast.outside.predictor import Predictor
 from driftrl.agents.forecast.outside.track import Track
 from driftrl.agents.forecast.planning.backup import Values
-from driftrl.agents.forecast.planning.sweeping import Sweeper, sweep
 from driftrl.agents.forecast.planning.lattice import Lattice
 from driftrl.agents.forecast.planning.lookahead import Plan, Question, look_ahead
 from driftrl.agents.forecast.planning.pages import Pages
+from driftrl.agents.forecast.planning.sweeping import Sweeper, sweep
 from driftrl.core.arrays import Floats, Records
 from driftrl.jit.compile import compiled_apart, kernel, part
 

@@ -8,12 +8,14 @@ import numpy as np
 
 from driftrl.agents.forecast import desk as chores
 from driftrl.agents.forecast.desk import Desk
+from driftrl.agents.forecast.outside.errors import Z_VALUES
 from driftrl.agents.forecast.outside.forecaster import Forecaster, Period
+from driftrl.agents.forecast.outside.form import from_model, level_of, to_model
 from driftrl.agents.forecast.outside.predictor import new_forecasts
 from driftrl.agents.forecast.planning.backup import Values
-from driftrl.agents.forecast.planning.sweeping import Sweeper
 from driftrl.agents.forecast.planning.lookahead import Plan, Question
 from driftrl.agents.forecast.planning.scribe import Mechanics, Scribe
+from driftrl.agents.forecast.planning.sweeping import Sweeper
 from driftrl.core.arrays import Floats, records
 from driftrl.systems.system import System
 
@@ -56,8 +58,10 @@ class ForecastLearner:
         self._appraise: Any = None
         self._record: Any = None
 
-    def appraise(self, unit: Hashable, clock: float, signals: Floats, ahead: Floats) -> Floats:
-        """Each action's shortfall from the best, at `question.position`. This opens a step."""
+    def appraise(
+        self, unit: Hashable, clock: float, signals: Floats, ahead: Floats
+    ) -> tuple[int, Floats]:
+        """Open a step. Return its number, and each action's worth at `question.position`."""
         if len(ahead) and len(ahead) > self.agenda[0]["longest_ahead"]:
             self.agenda["longest_ahead"] = len(ahead)
             self._replan()
@@ -65,12 +69,31 @@ class ForecastLearner:
             self._appraise = chores.live_appraise.bind(self.desk(unit), clock, signals, ahead)
         while chore := self._appraise(self.desk(unit), clock, signals, ahead):
             self.do_chore(chore, unit, signals, ahead)
-        return self.question.worth
+        return int(self.desk(unit).track.marks[0]["written"]) - 1, self.question.worth
 
     def record(self, unit: Hashable, step: int, inputs: Floats) -> None:
         if self._record is None:
             self._record = chores.live_record.bind(self.desk(unit), step, inputs)
         self._record(self.desk(unit), step, inputs)
+
+    def belief(
+        self, unit: Hashable, step: int, reading: int
+    ) -> tuple[Floats, Floats, Floats, bool]:
+        """The reading's nodes, the values and chances forecast for `step`, and if it is whole."""
+        model, lattice, rows = (
+            self.forecaster.model,
+            self.scribe.lattice,
+            self.desk(unit).track.rows,
+        )
+        scale, expected = model.scales[reading], rows[step % len(rows), reading]["expected"]
+        values = chances = np.empty(0)
+        if model.tallies[reading]["count"] and np.isfinite(expected):
+            mean = to_model(scale, expected)
+            size = model.errors.size(reading, level_of(scale, mean))
+            values = np.array([from_model(scale, each) for each in mean + size * Z_VALUES])
+            chances = np.empty(len(values))
+            model.errors.fill_chances(reading, level_of(scale, mean), chances)
+        return self.scribe.nodes[reading], values, chances, bool(lattice.axes[reading]["is_whole"])
 
     def forget(self, unit: Hashable) -> None:
         self.forecaster.tracks.pop(unit, None)
@@ -80,7 +103,7 @@ class ForecastLearner:
     def desk(self, unit: Hashable) -> Desk:
         if self._desk is None or self._desk[0] != unit:
             if unit not in self.plans:
-                self.plans[unit] = self._new_plan()
+                self.plans[unit] = self.new_plan()
             scribe, forecaster = self.scribe, self.forecaster
             shared = scribe.lattice, scribe.pages, self.values, self.sweeper, self.question
             track = forecaster.track(unit)
@@ -121,7 +144,7 @@ class ForecastLearner:
         self.plans.clear()
         self._desk = None
 
-    def _new_plan(self) -> Plan:
+    def new_plan(self) -> Plan:
         system, cycle = self.system, self.forecaster.cycle
         horizon = max(
             math.ceil(_CYCLES_AHEAD * cycle.steps) if cycle.slots else _SHORT_HORIZON,

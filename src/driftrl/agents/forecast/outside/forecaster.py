@@ -21,10 +21,9 @@ _FIRST_ROWS = 64
 _TRIAL_ROWS, _TRIAL_CYCLES = 2048, 9
 _LEAST_TRIAL_ROWS = 24
 _KNEES = (0.0, 1.0, 0.03)  # in typical values
-_COARSE_SLOTS, _MOST_SLOTS = 48, 2016
-# A cycle helps far leads more than the next step, on which trials are scored, so a trial may cost
-# it this much log-likelihood a row.
-_CYCLE_ALLOWANCE = 0.05
+_COARSE_SLOTS, MOST_SLOTS = 48, 2016
+# A cycle that is not clear in the periodogram must raise a trial's log-likelihood by this much.
+_CYCLE_EVIDENCE = 6.0
 _DAY = 86_400.0
 
 
@@ -49,14 +48,37 @@ class Forecaster:
         self.tracks[unit] = track
         return track
 
+    def adopt(
+        self, unit: Hashable, rows: Records, clocks: Floats, written: int, least_capacity: int
+    ) -> None:
+        """Give a unit a history, whose last row is step written − 1. A review learns from it."""
+        capacity = max(2, least_capacity, min(MOST_ROWS, len(rows) + 1))
+        rows, clocks = rows[1 - capacity :], clocks[1 - capacity :]
+        ring, ticks = new_rows(capacity, self.n_readings), np.zeros(capacity)
+        places = np.arange(written - len(rows), written) % capacity
+        ring[places], ticks[places] = rows, clocks
+        self.tracks.pop(unit, None)
+        self.tracks[unit] = Track.over(ring, ticks, written, written, self.cycle.slots)
+
+    def next_clock(self, unit: Hashable) -> float:
+        """For a decision with no time. A new unit joins the others, if they keep real time."""
+        track = self.tracks.get(unit)
+        if track is None and self.is_timed:
+            track = next(reversed(self.tracks.values()), None)
+        if track is None or not track.marks[0]["written"]:
+            return 0.0
+        last = track.clocks[(track.marks[0]["written"] - 1) % len(track.clocks)]
+        return float(last + self.cycle.pace)
+
     def make_room(self, unit: Hashable) -> None:
         """Double a unit's full history, unless it has its share and must wrap around."""
         track = self.tracks[unit]
         share = min(MOST_ROWS, max(2 * MOST_UNSETTLED, _MOST_ROWS_IN_ALL // len(self.tracks)))
-        if track.marks[0]["written"] == len(track.rows) <= share // 2:
-            rows = new_rows(2 * len(track.rows), self.n_readings)
+        if track.marks[0]["written"] == len(track.rows) < share:
+            capacity = min(share, 2 * len(track.rows))
+            rows = new_rows(capacity, self.n_readings)
             rows[: len(track.rows)] = track.rows
-            self.tracks[unit] = track._replace(rows=rows, clocks=np.tile(track.clocks, 2))
+            self.tracks[unit] = track._replace(rows=rows, clocks=np.resize(track.clocks, capacity))
 
     @property
     def rows_kept(self) -> int:
@@ -125,9 +147,8 @@ class Forecaster:
         if len(cycles) == 1:
             return cycles[0]
         count = max(_TRIAL_ROWS, int(_TRIAL_CYCLES * max(each.steps for each in cycles)))
-        allowance = _CYCLE_ALLOWANCE * min(count, self.rows_kept)
         fits = [
-            self._likelihoods(scales, each, count).sum() + allowance * (each.slots > 0)
+            self._likelihoods(scales, each, count).sum() - _CYCLE_EVIDENCE * (each.slots > 0)
             for each in cycles
         ]
         return cycles[int(np.argmax(fits))]
@@ -143,13 +164,17 @@ class Forecaster:
         usual = gaps[np.abs(gaps - np.quantile(gaps, 0.5, method="lower")) <= np.median(gaps) / 2]
         pace = float(f"{usual.mean():.4g}")
         if self.period:
-            periods = [self.period.length * (1.0 if self.period.is_seconds else pace)]
+            length, is_seconds = self.period
+            # With times, a plain number may be a duration or a count, and a trial settles which.
+            periods = [length] * (is_seconds or length >= 2 * pace)
+            periods += [length * pace] * (not is_seconds and (length < MOST_ROWS or not periods))
         else:
-            found = likely_period([each for rows in history for each in _series(*rows, pace)])
-            found = found and found * pace
+            series = [each for rows in history for each in _series(*rows, pace)]
+            steps, is_clear = likely_period(series) or (0.0, False)
+            found = steps * pace
             if found and self.is_timed and abs(found / _DAY - 1) < 0.03:
                 found = _DAY
-            periods = [self.cycle.period or found, found] if found else [self.cycle.period, 0.0]
+            periods = [self.cycle.period or found, found] + [0.0] * (not is_clear)
         return [
             Cycle(pace, period, slots)
             for period in dict.fromkeys(periods)
@@ -159,7 +184,7 @@ class Forecaster:
 
 def _slot_counts(steps: float) -> list[int]:
     """A slot for each step, or wider ones that average away more noise."""
-    fine = min(round(steps), _MOST_SLOTS)
+    fine = min(round(steps), MOST_SLOTS)
     return [fine, _COARSE_SLOTS] if fine >= 2 * _COARSE_SLOTS else [fine if fine > 1 else 0]
 
 

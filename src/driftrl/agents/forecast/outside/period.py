@@ -15,10 +15,11 @@ _HARMONICS = 6
 _PADDING = 16
 # The log-likelihood that a cycle must gain, beyond what noise gains at its best frequency.
 _EVIDENCE = 5.0
+_CLEAR = 3.0
 
 
-def likely_period(series: list[Floats]) -> float | None:
-    """In steps, for series at one value a step, with NaN in their gaps."""
+def likely_period(series: list[Floats]) -> tuple[float, bool] | None:
+    """Its length in steps, and whether it is clear. Series have a value a step, or NaN."""
     longest = max(map(len, series), default=0)
     usable = [each for each in series if 2 * np.isfinite(each).sum() > longest][:8]
     if longest < 20 or not usable:
@@ -30,12 +31,12 @@ def likely_period(series: list[Floats]) -> float | None:
     # Later harmonics count for less, or a multiple of the period would score as well.
     scores = sum(np.log1p(gain[bins * k] / 4) / np.sqrt(k) for k in range(1, _HARMONICS + 1))
     best, needed = bins[np.argmax(scores)], np.log(longest) + _EVIDENCE
-    if gain[best * np.arange(1, _HARMONICS + 1)].sum() < needed:
+    evidence = gain[best * np.arange(1, _HARMONICS + 1)].sum()
+    if evidence < needed:
         return None
     # Two peaks a day look like half a day, but for the power at the whole day's odd harmonics.
-    if best // 2 >= bins[0] and gain[best // 2] + gain[3 * best // 2] > needed:
-        return _rounded(2 * size / best, longest)
-    return _rounded(size / best, longest)
+    is_half = best // 2 >= bins[0] and gain[best // 2] + gain[3 * best // 2] > needed
+    return _rounded((1 + is_half) * size / best, longest), bool(evidence > _CLEAR * needed)
 
 
 def _contrast(values: Floats, size: int) -> Floats:
@@ -59,6 +60,6 @@ def _rounded(period: float, length: int) -> float:
     doubt = 0.1 * period**2 / length
     near = np.arange(max(2, np.ceil(period - doubt)), np.floor(period + doubt) + 1)
     if not len(near):
-        return period
+        return float(period)
     divisors = (near[:, None] % np.arange(1, 61) == 0).sum(axis=1)
     return float(near[np.argmax(divisors - np.abs(near - period) / doubt)])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrl.agents.forecast.outside.errors import Z_VALUES, Errors
 from driftrl.agents.forecast.outside.analogues import Analogues
+from driftrl.agents.forecast.outside.errors import Z_VALUES, Errors
 from driftrl.agents.forecast.outside.form import (
     Cycle,
     from_model,

@@ -87,8 +87,8 @@ class Lattice(NamedTuple):
 
     def locate(self, reading: int, value: float) -> float:
         nodes, below, above = self.nodes[reading], 0, self.axes[reading]["size"] - 1
-        if value <= nodes[0] or value >= nodes[above]:
-            return 0.0 if value <= nodes[0] else float(above)
+        if not nodes[0] < value < nodes[above]:
+            return float(above) if value > nodes[0] else 0.0
         while above - below > 1:
             middle = (below + above) >> 1
             below, above = (middle, above) if nodes[middle] <= value else (below, middle)

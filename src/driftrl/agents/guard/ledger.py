@@ -1,0 +1,220 @@
+"""The guard: who acts next, the rule or the learner, judged by the rewards really received.
+
+Each unit's time is cut into *stretches*. A coin with odds o gives a stretch to the learner, and
+otherwise to the rule. With b any forecast of the rule's reward that was made without knowing how
+the coin fell, the gain over the rule is estimated by
+
+    Σ (r − b) over the learner's steps  −  o · Σ (r − b) over the rule's steps.
+
+That is unbiased however wrong b is, and exact when b is right. So a step function only sharpens
+it, and no model is trusted. The start of a rule's stretch that follows the learner is charged to
+the learner, since it inherits the learner's state.
+
+The odds are the highest at which the gain's lower confidence bound stays within the allowance.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrl.core.arrays import Records, records
+from driftrl.jit.compile import compiled_apart, part
+from driftrl.jit.random import Random, uniform
+
+RULE, LEARNER = 0, 1
+DEFAULT_MAX_LOSS = 0.02
+# The rest of the allowance absorbs the last loss, which is seen only after it has happened.
+_SPENT_SHARE = 0.75
+_SIGMAS = 2.0
+_MOST_ODDS, _ODDS_IN_DOUBT = 32.0, 0.125
+_FIRST_LENGTH, _LEAST_LENGTH, _FIRST_STRETCHES = 8, 24, 3
+_STRETCH_MEMORY, _MEAN_MEMORY, _SIZE_MEMORY, _LEAST_RECENT = 100.0, 16.0, 2000.0, 1000.0
+
+
+class Ticket(NamedTuple):
+    """One decision's part in the ledger, to be handed back with its reward."""
+
+    acting: int
+    arm: int  # whose stretch it is; the rule finishes a learner's stretch that has lost too much
+    stretch: int
+    weight: float
+    expected: float  # the guard's own addition to the forecast of the rule's reward
+    is_last: bool
+
+
+class Standing(NamedTuple):
+    """Totals over the steps that were guarded."""
+
+    in_control: str
+    learner_share: float
+    steps: int
+    gain: float
+    interval: tuple[float, float]
+    allowance: float
+
+
+def new_turn() -> Records:
+    """One unit's present stretch, and the one whose rewards are coming in."""
+    whole = ("age", "stretch", "arm", "left", "measured", "is_cut", "open_stretch", "open_arm")
+    real = ("weight", "expected", "total", "count", "last_surprise")
+    return records(1, **dict.fromkeys(whole, np.int64), **dict.fromkeys(real, float))
+
+
+@part
+class Guard(NamedTuple):
+    books: Records
+    ledgers: Records  # of all time, and of late
+    arms: Records
+    random: Random
+
+    @staticmethod
+    def new(max_loss: float, random: Random) -> "Guard":
+        books = ("max_loss", "steps", "stretches", "pending", "odds", "agreement", "distance")
+        arms = ("steps", "size", "lead", "stretches", "mean", "variance")
+        guard = Guard(
+            records(1, **dict.fromkeys(books, float)),
+            records(2, gain=float, allowance=float, exposure=float),
+            records(2, **dict.fromkeys(arms, float)),
+            random,
+        )
+        guard.books["max_loss"] = max_loss
+        return guard
+
+    def choose(self, turns: Records) -> Ticket:
+        turn, books = turns[0], self.books[0]
+        if turn["left"] <= 0:
+            _begin_stretch(self, turns)
+        turn["left"] -= 1
+        turn["age"] += 1
+        acting = RULE
+        if turn["arm"] == LEARNER:
+            turn["is_cut"] |= self.slack() < 0
+            acting = RULE if turn["is_cut"] else LEARNER
+        books["pending"] += acting
+        weight = -turn["weight"] if turn["left"] < turn["measured"] else 1.0
+        return Ticket(
+            acting, turn["arm"], turn["stretch"], weight, turn["expected"], turn["left"] == 0
+        )
+
+    def drop(self, ticket: Ticket) -> None:
+        """For a decision whose reward will never be counted."""
+        self.books[0]["pending"] = max(0.0, self.books[0]["pending"] - ticket.acting)
+
+    def count(
+        self, turns: Records, ticket: Ticket, reward: float, baseline: float, modelled: float
+    ) -> None:
+        """A unit's rewards must come in the order of its decisions.
+
+        `baseline` is what a model says that the rule would have earned, had it run all along, and
+        `modelled` what it says of the step that was really taken. With no model, both are 0.
+        """
+        turn, books, arm = turns[0], self.books[0], self.arms[ticket.acting]
+        self.drop(ticket)
+        books["steps"] += 1
+        arm["steps"] += 1
+        lead, rate = reward - baseline - ticket.expected, 1 / min(arm["steps"], _SIZE_MEMORY)
+        arm["size"] += rate * (abs(reward) - arm["size"])
+        arm["lead"] += rate * (lead - arm["lead"])
+        # A rule that earns exactly nothing would allow nothing, so the learner's turnover stands in.
+        size = self.arms[RULE]["size"] or self.arms[LEARNER]["size"]
+        kept = 1 - 1 / max(_LEAST_RECENT, books["steps"] / 16)
+        self.ledgers[1]["gain"] *= kept
+        self.ledgers[1]["allowance"] *= kept
+        self.ledgers[1]["exposure"] *= kept**2
+        for index in range(2):
+            self.ledgers[index]["gain"] += ticket.weight * lead
+            self.ledgers[index]["allowance"] += books["max_loss"] * size
+        if ticket.stretch != turn["open_stretch"]:
+            _close_stretch(self, turns)
+            turn["open_stretch"], turn["open_arm"] = ticket.stretch, ticket.arm
+        if ticket.arm == ticket.acting and (ticket.arm == LEARNER or ticket.weight <= 0):
+            turn["total"] += reward - (modelled if ticket.arm == LEARNER else baseline)
+            turn["count"] += 1
+        if ticket.is_last:
+            _close_stretch(self, turns)
+
+    def slack(self) -> float:
+        """What may still be lost, by the best estimate, once outstanding decisions have come in."""
+        learner, ledger = self.arms[LEARNER], self.ledgers[0]
+        risk = max(0.0, -learner["lead"]) + self.arms[RULE]["size"] / (1 + learner["steps"] / 8)
+        return ledger["gain"] + _SPENT_SHARE * ledger["allowance"] - self.books[0]["pending"] * risk
+
+    def variance(self) -> float:
+        """Of a step's share in a stretch's unforeseen reward; more while stretches are few."""
+        rule, learner = self.arms[RULE], self.arms[LEARNER]
+        # The learner's stretches show a world that has changed long before the rule's rare ones do.
+        weight = learner["stretches"] / (learner["stretches"] + rule["stretches"] + 1e-9)
+        larger = max(rule["variance"], weight * learner["variance"])
+        return larger * (1 + 4 / max(1.0, rule["stretches"] - 1))
+
+    def persistence(self) -> float:
+        books = self.books[0]
+        return min(1.0, max(0.0, books["agreement"] / (books["distance"] + 1e-300)))
+
+    def is_losing_lately(self) -> bool:
+        recent = self.ledgers[1]
+        doubt = _SIGMAS * math.sqrt(self.variance() * recent["exposure"])
+        return recent["gain"] + recent["allowance"] + doubt < 0
+
+    def standing(self) -> Standing:
+        books, ledger = self.books[0], self.ledgers[0]
+        gain, share = float(ledger["gain"]), float(books["odds"] / (1 + books["odds"]))
+        margin = _SIGMAS * math.sqrt(self.variance() * ledger["exposure"])
+        return Standing(
+            "learner" if share > 0.5 and self.slack() >= 0 else "rule",
+            share,
+            int(books["steps"]),
+            gain,
+            (gain - margin, gain + margin),
+            float(ledger["allowance"]),
+        )
+
+
+@compiled_apart
+def _begin_stretch(guard: Guard, turns: Records) -> None:
+    turn, books, rule = turns[0], guard.books[0], guard.arms[RULE]
+    length, odds = _FIRST_LENGTH, 0.0
+    if rule["stretches"] >= _FIRST_STRETCHES:
+        # Longer stretches inherit less from each other, and shorter ones are more alike.
+        length = max(_LEAST_LENGTH, int(2 * turn["age"] ** (1 / 3)))
+        slack, variance = guard.slack(), guard.variance()
+        room = (slack / _SIGMAS) ** 2 - variance * guard.ledgers[0]["exposure"]
+        # The room is spread over the stretches to come, so that one bad draw does not use it up.
+        cost = 1.5 * variance * length * (4 + books["stretches"] / 8)
+        if slack >= 0 and room >= 0:
+            odds = _MOST_ODDS if room >= _MOST_ODDS * cost else room / cost
+        if guard.is_losing_lately():
+            odds = min(odds, _ODDS_IN_DOUBT)
+    inherited = length // 3 if turn["arm"] == LEARNER else 0
+    weight = (odds * length + inherited) / (length - inherited)
+    turn["arm"] = LEARNER if uniform(guard.random) * (1 + odds) < odds else RULE
+    turn["stretch"] += 1
+    turn["left"], turn["is_cut"], turn["weight"] = length, False, weight
+    turn["measured"] = 0 if turn["arm"] == LEARNER else length - inherited
+    turn["expected"] = rule["mean"] + guard.persistence() * turn["last_surprise"]
+    books["stretches"] += 1
+    books["odds"] = odds
+    exposure = (odds * length + inherited) * (1 + weight) / (1 + odds)
+    guard.ledgers[0]["exposure"] += exposure
+    guard.ledgers[1]["exposure"] += exposure
+
+
+@compiled_apart
+def _close_stretch(guard: Guard, turns: Records) -> None:
+    """Learn what such a stretch earns beyond the model, and how well that can be foreseen."""
+    turn, books = turns[0], guard.books[0]
+    if turn["count"] == 0:
+        return
+    arm, last = guard.arms[turn["open_arm"]], turn["last_surprise"]
+    surprise = turn["total"] / turn["count"] - arm["mean"]
+    arm["stretches"] += 1
+    arm["mean"] += surprise / min(arm["stretches"], _MEAN_MEMORY)
+    if arm["stretches"] > 1:
+        miss = turn["count"] * (surprise - guard.persistence() * last) ** 2
+        arm["variance"] += (miss - arm["variance"]) / min(arm["stretches"] - 1, _STRETCH_MEMORY)
+        kept = 1 - 1 / _STRETCH_MEMORY
+        books["agreement"] = kept * books["agreement"] + surprise * last
+        books["distance"] = kept * books["distance"] + max(last**2, 0.5 * surprise**2)
+        turn["last_surprise"] = surprise
+    turn["total"] = turn["count"] = 0.0

@@ -1,0 +1,14 @@
+"""The guard's standing in words."""
+
+from driftrl.agents.guard.ledger import Standing
+
+
+def standing_lines(standing: Standing) -> list[str]:
+    low, high = standing.interval
+    return [
+        f"The {standing.in_control} is in control; the learner gets "
+        f"{standing.learner_share:.0%} of the time.",
+        f"Gain over the rule in {standing.steps:,} steps: {standing.gain:z,.6g} "
+        f"(95% interval {low:z,.6g} to {high:z,.6g}). The loss allowed so far is "
+        f"{standing.allowance:,.6g}.",
+    ]

@@ -1,0 +1,101 @@
+"""Counting each outcome: against the step function, against the forecast, and against the rule."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from driftrl.agents.guard.ledger import Guard, Ticket
+from driftrl.core.arrays import Records
+from driftrl.core.errors import InputError
+from driftrl.jit.compile import kernel
+from driftrl.jit.random import Random, uniform
+from driftrl.live.control.mechanics import Chances, allowed_now, chances_of, rule_action
+from driftrl.live.control.status import StepTally
+from driftrl.live.control.units import Entry, Outcome, Unit
+from driftrl.systems.rules import Rule
+from driftrl.systems.system import System
+
+
+@kernel
+def _choose(guard: Guard, turn: Records) -> Ticket:
+    return guard.choose(turn)
+
+
+@kernel
+def _count(
+    guard: Guard, turn: Records, ticket: Ticket, reward: float, baseline: float, modelled: float
+) -> None:
+    guard.count(turn, ticket, reward, baseline, modelled)
+
+
+@kernel
+def draw(random: Random) -> float:
+    return uniform(random)
+
+
+@dataclass
+class Accounts:
+    system: System
+    rule: Rule | None
+    guard: Guard | None
+    random: Random
+    tally: StepTally = field(default_factory=StepTally)
+    _choose: Any = None
+    _count: Any = None
+
+    def ticket(self, unit: Unit) -> Ticket | None:
+        if self.guard is None:
+            return None
+        self._choose = self._choose or _choose.bind(self.guard, unit.turn)
+        return self._choose(self.guard, unit.turn)
+
+    def drop(self, entry: Entry) -> None:
+        if self.guard and entry.ticket:
+            self.guard.drop(entry.ticket)
+
+    def count(self, unit: Unit, entry: Entry, outcome: Outcome) -> None:
+        system, baseline, modelled = self.system, 0.0, 0.0
+        assert entry.readings is not None
+        inputs = {
+            name: outcome.readings[name] for name in system.inputs if name in outcome.readings
+        }
+        if system.step_call and len(inputs) == len(system.inputs):
+            try:
+                chances = chances_of(system, entry.readings | inputs, outcome.action)
+                modelled = self.tally.add(system, chances, outcome)
+                baseline = self._shadow_reward(unit, entry, inputs) if entry.ticket else 0.0
+            except InputError as error:
+                # The outcome is real whatever the model makes of it, so it must still be counted.
+                self.tally.failure, unit.shadow = str(error), None
+                baseline = modelled = outcome.reward
+        elif system.step_call:
+            baseline = modelled = outcome.reward
+        if self.guard and entry.ticket:
+            counted = self.guard, unit.turn, entry.ticket, outcome.reward, baseline, modelled
+            self._count = self._count or _count.bind(*counted)
+            self._count(*counted)
+
+    def _shadow_reward(self, unit: Unit, entry: Entry, inputs: dict[str, Any]) -> float:
+        """Run the rule one step in the model. What really happened must never steer it."""
+        system = self.system
+        assert self.rule and entry.readings is not None
+        readings = dict(entry.readings if unit.shadow is None else unit.shadow)
+        for name in system.signals:
+            readings[name] = entry.readings[name]
+        position = [levels.position(readings[levels.name]) for levels in system.levels]
+        allowed = allowed_now(system, readings, position)
+        if entry.veto and (allowed & entry.veto).any():
+            allowed = allowed & entry.veto
+        action = rule_action(system, self.rule, readings, allowed)
+        readings.update(inputs)
+        chances = chances_of(system, readings, action)
+        readings.update(self._drawn(chances))
+        unit.shadow = readings
+        return sum(chance * reward for chance, reward, _ in chances)
+
+    def _drawn(self, chances: Chances) -> Any:
+        left = draw(self.random) if len(chances) > 1 else 0.0
+        for chance, _, after in chances:
+            left -= chance
+            if left < 0:
+                return after
+        return chances[-1][2]

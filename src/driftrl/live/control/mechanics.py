@@ -1,0 +1,50 @@
+"""Single calls of a System's functions, at the readings that really occurred."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from driftrl.core.arrays import Bools
+from driftrl.systems.outcomes import as_chances, check_result
+from driftrl.systems.rules import Rule
+from driftrl.systems.system import System
+
+Chances = list[tuple[float, float, Mapping[str, Any]]]
+
+
+def allowed_now(system: System, readings: Mapping[str, Any], position: list[float]) -> Bools:
+    call = system.allowed_call
+    if call is None:
+        return system.allowed_at(system.trial_point)[0]
+    if not system.allowed_varies and not any(each % 1 for each in position):
+        state = sum(map(float.__mul__, map(float, position), system.strides.tolist()))
+        return system.allowed_at(system.trial_point)[int(state)]
+    return np.array([bool(call({**readings, "action": each})) for each in system.actions])
+
+
+def chances_of(system: System, readings: Mapping[str, Any], action: int) -> Chances:
+    """The step function's outcomes, as (chance, reward, next state)."""
+    call = system.step_call
+    assert call
+    given = {**readings, "action": system.actions[action]}
+    result = call(given)
+    if type(result) is tuple and len(result) == 2 and type(result[1]) is dict:
+        is_finite = isinstance(result[0], int | float) and abs(result[0]) < np.inf
+        if is_finite and result[1].keys() == system.state.keys():
+            return [(1.0, float(result[0]), result[1])]
+    check_result(result, system.levels, lambda: call.shown(given))
+    return [(float(chance), float(reward), after) for chance, reward, after in as_chances(result)]
+
+
+def rule_action(system: System, rule: Rule, readings: Mapping[str, Any], allowed: Bools) -> int:
+    """Where the rule's own choice is forbidden, the nearest one is the natural second."""
+    for name, value in zip(system.outside, system.trial_point, strict=True):
+        if name not in readings and name not in rule.call.has_default:
+            readings = {**readings, name: value}
+    action = rule.action(readings)
+    if allowed[action]:
+        return action
+    places = range(system.n_actions) if system.action_levels.is_words else system.actions
+    distance = np.abs(np.array(places, np.float64) - places[action])
+    return int(np.where(allowed, distance, np.inf).argmin())

@@ -1,0 +1,172 @@
+"""All that a controller holds, and what a checked decision or outcome does to it."""
+
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+
+from driftrl.agents.forecast.learner import ForecastLearner
+from driftrl.agents.forecast.outside.forecaster import Period
+from driftrl.agents.guard.ledger import RULE, Guard
+from driftrl.core.arrays import Floats
+from driftrl.core.errors import InputError
+from driftrl.core.seeds import Stream
+from driftrl.jit.random import new_random
+from driftrl.live.control.accounts import Accounts, draw
+from driftrl.live.control.arguments import Readings
+from driftrl.live.control.inference import Belief, drawn_value, explaining_values
+from driftrl.live.control.mechanics import rule_action
+from driftrl.live.control.units import (
+    MAX_PENDING,
+    MAX_UNITS,
+    PATIENCE,
+    Decision,
+    Entry,
+    Outcome,
+    Request,
+    Unit,
+)
+from driftrl.systems.rules import Rule
+from driftrl.systems.system import System
+
+
+class Memory:
+    def __init__(
+        self, system: System, rule: Rule | None, period: Period | None, max_loss: float, seed: int
+    ) -> None:
+        self.system, self.rule, self.learner = system, rule, ForecastLearner(system, period)
+        guard = rule and Guard.new(max_loss, new_random(seed, Stream.AGENT))
+        self.accounts = Accounts(system, rule, guard, new_random(seed, Stream.NOISE))
+        self.units: OrderedDict[str, Unit] = OrderedDict()  # the least recently used first
+        self.pending: OrderedDict[int, Entry] = OrderedDict()
+        self.decisions, self.observed, self.reward = 0, 0, 0.0
+
+    def check_timing(self, time: float | None, starts_timed: bool) -> bool:
+        """Whether the clock is in seconds, which the first decision settles."""
+        forecaster = self.learner.forecaster
+        is_timed = forecaster.is_timed if forecaster.tracks else starts_timed
+        if time is not None and not is_timed:
+            raise InputError("time must be given from the first decision on, and was not")
+        if not is_timed and forecaster.period and forecaster.period.is_seconds:
+            raise InputError("period is a duration, so decisions need a time")
+        return is_timed
+
+    def decide(self, request: Request) -> Decision:
+        system, learner = self.system, self.learner
+        values, position, name, time, mask, veto, ahead = request
+        learner.forecaster.is_timed = self.check_timing(time, time is not None)
+        unit = self.units.get(name) or Unit()
+        if time is not None and unit.queue:
+            last = unit.queue[-1]
+            is_retry = last.clock == time and last.readings == values and last.outcome is None
+            if is_retry and mask[system.action_levels.place(last.decision.action)]:
+                return last.decision
+        clock = learner.forecaster.next_clock(name) if time is None else time
+        ruled = self.rule and rule_action(system, self.rule, unit.latest | values, mask)
+        told = self._told(unit, clock, ahead)
+        learner.question.position[:] = position
+        signals = np.array([values[each] for each in system.signals], np.float64)
+        step, worth = learner.appraise(name, clock, signals, told)
+        ticket = self.accounts.ticket(unit)
+        if ruled is not None and ticket and ticket.acting == RULE:
+            action, by = ruled, "rule"
+        else:
+            action, by = int(worth.argmax()), "learner"
+            if not mask[action]:
+                options = np.flatnonzero(mask)
+                action = int(options[worth[options].argmax()])
+        decision = Decision(self.decisions, system.actions[action], by)
+        entry = self.pending[decision.id] = Entry(decision, name, step, clock, values, veto, ticket)
+        self.decisions += 1
+        unit.queue.append(entry)
+        unit.waiting.add(decision.id)
+        unit.clock, unit.ahead = clock, told if len(told) else None
+        self.units[name] = unit
+        self.units.move_to_end(name)
+        self._stay_bounded()
+        return decision
+
+    def _told(self, unit: Unit, clock: float, ahead: Floats | None) -> Floats:
+        """What `ahead` says now, or else said before, of this step and the coming ones."""
+        if unit.ahead is None or unit.clock is None:
+            return self.learner.nothing_ahead if ahead is None else ahead
+        earlier = unit.ahead[
+            max(1, round((clock - unit.clock) / self.learner.forecaster.cycle.pace)) :
+        ]
+        if ahead is None:
+            return earlier.copy()
+        merged = np.full((max(len(ahead), len(earlier)), ahead.shape[1]), np.nan)
+        merged[: len(earlier)] = earlier
+        np.copyto(merged[: len(ahead)], ahead, where=~np.isnan(ahead))
+        return merged
+
+    def observe(self, id: int, reward: float, readings: Readings, action: int | None) -> bool:
+        entry, system = self.pending.get(id), self.system
+        if entry is None:
+            return False
+        unit, values, is_whole = self.units[entry.unit], readings.values, entry.readings is not None
+        if action is None:
+            action = system.action_levels.place(entry.decision.action) if is_whole else 0
+        missing = [name for name in system.inputs if name not in values]
+        if len(missing) == 1 and system.step_call and is_whole:
+            values = values | self._inferred(unit, entry, missing[0], action, reward, readings)
+        if system.inputs:
+            inputs = np.array([values.get(name, np.nan) for name in system.inputs], np.float64)
+            self.learner.record(entry.unit, entry.step, inputs)
+            if id > unit.latest_id:
+                unit.latest |= {name: values[name] for name in system.inputs if name in values}
+                unit.latest_id = id
+        del self.pending[id]
+        unit.waiting.remove(id)
+        self.observed += 1
+        self.reward += reward
+        if unit.queue and unit.queue[0].decision.id <= id:
+            entry.outcome = Outcome(reward, values, action)
+            unit.observed += 1
+            self._count_in_order(unit)
+        return True
+
+    def _inferred(
+        self, unit: Unit, entry: Entry, name: str, action: int, reward: float, after: Readings
+    ) -> dict[str, Any]:
+        system = self.system
+        belief = Belief(*self.learner.belief(entry.unit, entry.step, system.outside.index(name)))
+        known = {each: after.values[each] for each in system.inputs if each != name}
+        seen = reward, after.position
+        low, high = explaining_values(
+            system, name, (entry.readings or {}) | known, action, seen, belief
+        )
+        if low == -np.inf:
+            return {}
+        unit.unexplained = unit.unexplained + 1 if high == np.inf else 0
+        value = float(low)
+        if low < high:
+            chance = draw(self.accounts.random)
+            value = drawn_value((low, high), belief, chance, unit.unexplained, system)
+        return {name: int(value) if value.is_integer() else value}
+
+    def _count_in_order(self, unit: Unit) -> None:
+        queue = unit.queue
+        while queue and (queue[0].outcome or unit.observed > PATIENCE):
+            entry = queue.popleft()
+            if entry.outcome:
+                unit.observed -= 1
+                self.accounts.count(unit, entry, entry.outcome)
+            else:
+                self.accounts.drop(entry)
+
+    def _stay_bounded(self) -> None:
+        if len(self.pending) > MAX_PENDING:
+            _, oldest = self.pending.popitem(last=False)
+            unit = self.units[oldest.unit]
+            unit.waiting.remove(oldest.decision.id)
+            if unit.queue and unit.queue[0] is oldest:
+                self.accounts.drop(unit.queue.popleft())
+                self._count_in_order(unit)
+        while len(self.units) > MAX_UNITS:
+            name, unit = self.units.popitem(last=False)
+            self.learner.forget(name)
+            for entry in unit.queue:
+                self.accounts.drop(entry)
+            for id in unit.waiting:
+                del self.pending[id]

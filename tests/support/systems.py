@@ -1,0 +1,59 @@
+"""Small systems, and a loop that plays a controller against their own step function."""
+
+import numpy as np
+
+import driftrl
+
+
+def sell(stock, action, demand, penalty=4):
+    left = max(stock - demand, 0)
+    return -left - penalty * max(demand - stock, 0), {"stock": min(left + action, 20)}
+
+
+def shop(step=sell, **changes):
+    parts = {"state": {"stock": range(21)}, "actions": range(11), "inputs": ["demand"]}
+    return driftrl.System(**(parts | changes), step=step)
+
+
+def order_up_to(level):
+    return lambda stock: max(0, min(10, level - stock))
+
+
+def trade(charge, action, price):
+    return -action * price * (1 / 0.95 if action > 0 else 0.95), {"charge": charge + action}
+
+
+def battery():
+    return driftrl.System(
+        {"charge": range(5)},
+        [-1, 0, 1],
+        signals=["price"],
+        step=trade,
+        allowed=lambda charge, action: 0 <= charge + action <= 4,
+    )
+
+
+def demands(count, seed=0, mean=5):
+    return [{"demand": each} for each in np.random.default_rng(seed).poisson(mean, count).tolist()]
+
+
+def play(controller, state, outside, plant=None, hide=(), options=lambda index: {}):
+    """The rewards, the actions and the last state. `plant` is the truth, if not the system's."""
+    system, rewards, actions = controller.system, [], []
+    for index, readings in enumerate(outside):
+        signals = {name: readings[name] for name in system.signals}
+        decision = controller.decide(state | signals, **options(index))
+        reward, state = (plant or system.step)(**state, action=decision.action, **readings)
+        inputs = {name: readings[name] for name in system.inputs if name not in hide}
+        controller.observe(decision.id, reward, state | inputs)
+        rewards.append(reward)
+        actions.append(decision.action)
+    return np.array(rewards), actions, state
+
+
+def follow(rule, plant, state, outside):
+    rewards = []
+    for readings in outside:
+        reward, state = plant(**state, action=rule(**state), **readings)
+        rewards.append(reward)
+    return np.array(rewards)
