@@ -55,7 +55,7 @@ def test_a_skipped_empty_row_is_reported(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("4,kW\n500,W\n", "line 2.*'W'.*mixed units"),
+        ("4,kW\n500,Wh\n", "line 2.*'Wh'.*mixed units"),
         ("4,Mb/s\n500,MB\n", "line 2.*mixed units"),
         ("a,b\n1,2\n", r"--column\): 'a', 'b'"),
         ("#DIV/0!\n1\n2\n", "line 1"),
@@ -162,6 +162,15 @@ def test_the_bus_trace_has_its_true_mean():
 def test_measured_traces_with_several_columns(name, column, length, period):
     trace = read_trace(measured_trace(name), column)
     assert (len(trace.values), trace.period) == (length, period)
+
+
+def test_prices_by_local_time_are_those_by_utc_but_for_summer_time():
+    path = measured_trace("energy/elspot_dk2.csv.gz")
+    utc, local = (read_trace(path, "SpotPriceEUR", time=at).values for at in ("HourUTC", "HourDK"))
+    # The file begins in winter and ends in summer.
+    assert len(local) == len(utc) + 1
+    assert local[:1000].tolist() == utc[:1000].tolist()
+    assert local[-1000:].tolist() == utc[-1000:].tolist()
 
 
 def test_video_traces_are_weighted_by_time():

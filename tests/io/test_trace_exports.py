@@ -46,6 +46,24 @@ HOURLY = {
     "two rows under the header": each_hour("time,x\nTS,persons\n,Avg", "2023-06-14 0{}:00"),
     "calendar columns": each_hour("year,month,day,hour,x", "2023,6,14,{}"),
     "epochs under any name": stamped("created_at,x", 1686700000, 1686703600, 1686707200),
+    "an index from pandas": stamped(",time,x", *(f"{n},2023-06-14 0{n}:00" for n in range(3))),
+    "a Series with no name": each_hour(",0", "2023-06-14 0{}:00:00"),
+    "a database's keys": stamped("id,at,x", *(f"4{n},2023-06-14 0{n}:00" for n in range(3))),
+    "a meter's number": each_hour("serial,read at,x", "70012,2023-06-14 0{}:00"),
+    "durations": each_hour("elapsed,x", "2 days 0{}:00:00"),
+    "a packed hour": stamped("date,x", 2023061422, 2023061423, 2023061500),
+    "a packed clock": stamped("date,time,x", "2023-06-14,2300", "2023-06-15,0", "2023-06-15,100"),
+    "hours with PM": stamped(
+        "date,hour,x", *(f"2023-06-14,{h}" for h in ("11 AM", "12 PM", "1 PM"))
+    ),
+    "spans of hours": each_hour(",Hours,x", "14-06-2023,0{}\u00a0-\u00a0{:02}"),
+    "an at sign": each_hour("time,x", '"Jun 14, 2023 @ 0{}:00:00.000"'),
+    "a browser's": each_hour("at,x", "Wed Jun 14 2023 0{}:00:00 GMT+0900 (Japan Standard Time)"),
+    "a short offset": each_hour("time,x", "2023-06-14 0{}:00 GMT+2"),
+    "a block above": each_hour("lat,lon,height\n48.1,11.6,520\n\ntime,x", "2023-06-14T0{}:00"),
+    "a mark on every line": each_hour("end,MESS_DATUM,x", "end,202306140{}"),
+    "joined files": each_hour("time,x", "2023-06-14 0{}:00").replace(",3\n", ",3\ntime,x\n"),
+    "a midnight with no clock": stamped("at,x", "6/14/2023 23:00", "6/15/2023", "6/15/2023 1:00"),
 }
 
 
@@ -75,6 +93,31 @@ def test_a_word_for_no_reading_is_a_gap(read, word):
 def test_rates_become_megabits_wherever_their_unit_stands(read, name, cells):
     trace = read(hourly(cells, name))
     assert (trace.values.tolist(), trace.unit) == ([0.8, 2.5], "Mbit/s")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values", "unit"),
+    [
+        ("power", ["1.5 kW", "800 W"], [1500, 800], "W"),
+        ("power (kW)", ["1.5", "800 W"], [1.5, 0.8], "kW"),
+        ("power", ["2 MW", "5 mW"], [2e9, 5], "mW"),
+        ("delay", ["250 ms", "1.2 s"], [250, 1200], "ms"),
+        ("memory", ["2 GiB", "512 MiB"], [2048, 512], "MiB"),
+        ("price", ["-$1.50", "$(2.00)", "($3)", "$4"], [-1.5, -2, -3, 4], "$"),
+    ],
+)
+def test_a_unit_may_change_its_prefix_from_row_to_row(read, name, cells, values, unit):
+    trace = read(hourly(cells, name))
+    assert (trace.values.tolist(), trace.unit) == (pytest.approx(values), unit)
+
+
+def test_a_status_under_the_header_is_no_unit(read):
+    assert read(each_hour("Id,m1\nStatusCode,Complete", "2023/06/14 0{}:00:00")).unit is None
+
+
+def test_the_line_for_a_whole_run_is_no_sample(read):
+    with pytest.raises(InputError, match=r"line 4.*summary"):
+        read("span,Mbps\n0.0-1.0,4\n1.0-2.0,2\n0.0-2.0,3\n")
 
 
 @pytest.mark.parametrize("date", ["", "2023-06-14 "])

@@ -66,6 +66,21 @@ def test_series_one_after_another_are_known_by_their_column(read):
         read(text, series="sensor_id=c")
 
 
+@pytest.mark.parametrize("offset", [0, 20])
+def test_stacked_series_with_no_labels_are_refused(read, offset):
+    first = [(60 * hour, hour % 3) for hour in range(40)]
+    text = table("time_min,x", first + [(minute + offset, 80) for minute, _ in first[:9]])
+    with pytest.raises(InputError, match=r"line 42.*starts over.*--series all"):
+        read(text)
+    assert read(text, series="all", interval="1h").values[-1] == 0
+
+
+def test_one_series_in_overlapping_or_unordered_parts_is_read(read):
+    rows = [(60 * hour, hour % 3) for hour in range(40)]
+    for parts in (rows[:30] + rows[10:], rows[:10] + rows[25:] + rows[10:25]):
+        assert read(table("time_min,x", parts)).values.tolist() == [value for _, value in rows]
+
+
 def test_a_remark_on_each_row_is_not_a_series(read):
     days = pd.date_range("2023-05-01", periods=30)
     rows = [
@@ -100,6 +115,20 @@ def test_a_meter_is_refused_until_it_is_called_one(read, reset_at):
     assert read(text, cumulative=False).values.tolist() == totals.tolist()
     by_fours = read(text, cumulative=True, interval="4h")
     assert by_fours.values == pytest.approx([8] * 24)
+
+
+@pytest.mark.parametrize("hours", [range(1, 24), range(9, 17)], ids=["all day", "solar"])
+def test_a_meter_that_resets_each_day_is_refused(read, hours):
+    use = np.random.default_rng(0).integers(1, 9, (4, 24)) * np.isin(range(24), hours)
+    text = hourly(use.cumsum(axis=1).ravel(), "today")
+    with pytest.raises(InputError, match="--cumulative"):
+        read(text)
+    assert read(text, cumulative=True).values.tolist() == use.ravel()[1:].tolist()
+
+
+def test_a_few_packet_times_are_refused(read):
+    with pytest.raises(InputError, match="--packet-format"):
+        read("0\n2\n2\n5\n9\n10\n14\n")
 
 
 def test_a_meter_spreads_its_rise_over_a_gap(read):

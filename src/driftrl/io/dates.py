@@ -3,9 +3,10 @@
 A cell is cut into its date, clock and zone, and each distinct piece is parsed once.
 """
 
+import csv
+import io
 import re
 from collections.abc import Callable
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -17,25 +18,28 @@ from driftrl.io.grid import DAY, HOUR
 from driftrl.io.spelling import DATE, option
 from driftrl.io.table import Table, Texts
 
-CLOCK = re.compile(r"(\d+)[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s?(?:([AaPp])\.?[Mm]\.?)?")
-STAMP = re.compile(rf"(?:[A-Za-z]+,? )?({DATE}|\d{{4}}-(?:0[1-9]|1[0-2])$)[ ,T_:]*(.*)")
-# A span, such as 00:00 - 01:00, counts from its start.
+CLOCK = re.compile(
+    r"(?:(\d+) days? )?(\d+)(?:[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?|(?=\s?[AaPp]))"
+    r"\s?(?:([AaPp])\.?[Mm]\.?)?"
+)
+STAMP = re.compile(rf"(?:[A-Za-z]+,? )?({DATE}|\d{{4}}-(?:0[1-9]|1[0-2])$)[ ,T_:@]*(.*)")
+# A span, such as 00:00 - 01:00, counts from its start. A zone's full name says nothing more.
 _SPAN_END = re.compile(
     r"( \([A-Z]+\))?\s+(?:[-–]|to)\s+\d.*|/\d{4}-.*|(?<=^\d\d:\d\d)[-–]\d\d:\d\d$"
+    r"| \([\w ]+ Time\)$"
 )
 # As the Unix command date prints it.
 _YEAR_LAST = re.compile(r"[A-Za-z]{3} ([A-Za-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})")
 OR_IGNORE = f"or give {option('time', 'none')} to take the rows as they come"
 _ZONE = re.compile(
-    r"\s?(?:(?:UTC|GMT)?([-+])(\d\d):?(\d\d)?|\(?(?<![A-Z])(Z|UTC|[A-Z]{2,4}T)\)?)$",
+    r"\s?(?:(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?|\(?(?<![A-Z])(Z|UTC|[A-Z]{2,4}T)\)?)$",
 )
 _HOURS_EAST = {
     **dict.fromkeys(("Z", "UTC", "GMT", "WET"), 0),
     **{"BST": 1, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "AEST": 10, "AEDT": 11},
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
 }
-_FIELD_ORDERS = {"day-first": (2, 1, 0), "month-first": (2, 0, 1), "year-first": (0, 1, 2)}
-_THREE_FIELDS = re.compile(r"(\d+)[-/.](\d+)[-/.](\d+)")
+FIELD_ORDERS = {"day-first": "%d/%m/%y", "month-first": "%m/%d/%y", "year-first": "%y/%m/%d"}
 
 
 def seconds_of(stamps: "pd.Series[Any]") -> Floats:
@@ -77,7 +81,8 @@ def read_dates(
     if re.match(r"\d{4}(-|\d{4})", text[0]):
         wall = _by_pattern(text, "ISO8601")
     if (rest := np.isnan(wall)).any():
-        wall[rest] = _read_pieces(table.take(rest), column, text[rest], time_format)
+        part = table if rest.all() else table.take(rest)
+        wall[rest] = _read_pieces(part, column, text[rest], time_format)
     table.refuse(
         np.isnan(wall),
         column,
@@ -107,9 +112,10 @@ def _each_distinct(text: Texts, parse: Callable[[str], float]) -> Floats:
 def _clock(cell: str) -> float:
     if not (match := CLOCK.fullmatch(cell)):
         return np.nan
-    hour, minute, second, half = match.groups("")
+    days, hour, minute, second, half = match.groups("")
     hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
-    return HOUR * hours + 60 * int(minute) + float(second.replace(",", ".") or 0)
+    hours += 24 * int(days or 0)
+    return HOUR * hours + 60 * int(minute or 0) + float(second.replace(",", ".") or 0)
 
 
 def _without_zones(table: Table, column: int, text: Texts) -> tuple[Texts, Floats]:
@@ -137,32 +143,42 @@ def _ahead_of_utc(zone: re.Match[str]) -> float:
 
 
 def _read_pieces(table: Table, column: int, text: Texts, order: str | None) -> Floats:
-    pieces = [match.groups() if (match := STAMP.fullmatch(cell)) else ("", "") for cell in text]
-    dates, clocks = np.array(pieces, object).T
-    clock = _each_distinct(clocks, lambda cell: _clock(cell) if cell else 0)
-    codes, distinct = pd.factorize(dates)
-    readings = {
-        each: np.array([_day(cell, each) for cell in distinct])[codes]
-        for each in ([order] if order in _FIELD_ORDERS else _FIELD_ORDERS)
-    }
+    dates, clocks = _cut_at_blank(text) or _cut_by_pattern(text)
+    clock = np.array([_clock(cell) if cell else 0 for cell in clocks.categories])[clocks.codes]
+    codes, distinct = dates.codes, dates.categories.to_numpy(object)
+    orders = [order] if order in FIELD_ORDERS else FIELD_ORDERS
+    readings = {each: _days(distinct, FIELD_ORDERS[each])[codes] for each in orders}
     return DAY * _likeliest(table, column, readings) + clock
 
 
-def _day(cell: str, order: str) -> float:
-    """Days since 1970, or NaN."""
-    if not (match := _THREE_FIELDS.fullmatch(cell)):
-        stamp = pd.to_datetime(cell, errors="coerce")
-        return np.nan if pd.isna(stamp) else (stamp.date() - date(1970, 1, 1)).days
-    fields = match.groups()
-    year, month, day = (
-        int(fields[each]) for each in _FIELD_ORDERS["year-first" if len(fields[0]) == 4 else order]
-    )
-    if year < 100:
-        year += 1900 if year >= 69 else 2000  # As POSIX does.
+def _cut_at_blank(text: Texts) -> list[pd.Categorical] | None:
+    """Dates and clocks, if one blank parts them all. The CSV parser makes no string for a row."""
+    if text[0].count(" ") != 1:
+        return None
+    lines = io.BytesIO("\n".join(text).encode())
     try:
-        return (date(year, month, day) - date(1970, 1, 1)).days
-    except ValueError:
-        return np.nan
+        words = pd.read_csv(
+            lines, sep=" ", header=None, dtype="category", na_filter=False, quoting=csv.QUOTE_NONE
+        )
+    except pd.errors.ParserError:
+        return None
+    pieces = [pd.Categorical(words[each]) for each in words]
+    are_dates = all(re.fullmatch(DATE, cell) for cell in pieces[0].categories)
+    return pieces if are_dates and words.shape == (len(text), 2) else None
+
+
+def _cut_by_pattern(text: Texts) -> list[pd.Categorical]:
+    pieces = [match.groups() if (match := STAMP.fullmatch(cell)) else ("", "") for cell in text]
+    return [pd.Categorical.from_codes(*pd.factorize(each)) for each in np.array(pieces, object).T]
+
+
+def _days(dates: Texts, pattern: str) -> Floats:
+    """Days since 1970, or NaN. A month's name or a leading year of four digits needs no order."""
+    slashed = np.array([re.sub("[-.]", "/", cell) for cell in dates], object)
+    seconds = np.fmax(*(_by_pattern(slashed, pattern.replace("y", year)) for year in "yY"))
+    is_plain = np.array([bool(re.search(r"^\d{4}|[A-Za-z]", cell)) for cell in dates])
+    seconds[is_plain] = _by_pattern(dates[is_plain], "mixed")
+    return seconds / DAY
 
 
 def _likeliest(table: Table, column: int, readings: dict[str, Floats]) -> Floats:
@@ -172,7 +188,7 @@ def _likeliest(table: Table, column: int, readings: dict[str, Floats]) -> Floats
     # Of equals, min keeps the first, so two digits are a leading year only on evidence.
     best = min(possible, key=lambda order: np.ptp(np.nan_to_num(possible[order])))
     days = possible.pop(best)
-    distinct = np.unique(days)
+    distinct = np.sort(pd.unique(days))
     if best != "year-first":
         possible.pop("year-first", None)
     # One row a day on 01/01, 01/02, 01/03 could as well be one row a month.

@@ -5,9 +5,10 @@ import numpy as np
 from driftrl.core.arrays import Floats
 
 HOUR, DAY = 3600, 86_400
+SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": HOUR, "d": DAY}
 _ROUND_INTERVALS = np.array(
     [1 / rate for rate in range(2, 1001) if 1000 % rate == 0]
-    + [seconds for seconds in range(1, DAY) if DAY % seconds == 0]
+    + (np.flatnonzero(DAY % np.arange(1, DAY) == 0) + 1).tolist()
     + [days * DAY for days in range(1, 8)]
 )
 
@@ -26,6 +27,8 @@ def fit_grid(seconds: Floats) -> tuple[float, Floats]:
 def usual_interval(distinct: Floats) -> float:
     """The step between sorted, distinct times, despite jitter and gaps."""
     gaps = np.diff(distinct)
+    if (gaps == gaps[0]).all() and gaps[0] % 1 == 0:
+        return float(gaps[0])
     usual = np.quantile(gaps, 0.5, method="lower")
     # Where many samples are absent the median is a multiple of the interval.
     short = np.quantile(gaps, 0.2, method="lower")

@@ -31,7 +31,7 @@ class Layout:
     title_lines: int
     lines_before_data: int
     units: tuple[str, ...] = ()
-    """The row of units under the header, if there is one."""
+    """The units that stand under the header, if any do."""
     decimal_mark: str = ""
     """The mark that the first rows use, where semicolons separate them and leave no doubt."""
 
@@ -59,6 +59,7 @@ def find_sheet_layout(cells: list[list[str]], expected: Collection[str]) -> Layo
 
 def _layout_of(separator: str, rows: list[_Row], expected: Collection[str]) -> Layout:
     width = _usual_width(rows)
+    rows = _without_preamble(rows, width)
     names = set(map(plain_name, expected))
     named = (row for row in rows if len(names.intersection(map(plain_name, row.cells))) > 1)
     data = _first_data(rows, width)
@@ -66,6 +67,8 @@ def _layout_of(separator: str, rows: list[_Row], expected: Collection[str]) -> L
     if header is None or (data and header.start > data.start):
         above = [row for row in rows if data is None or row.start < data.start]
         header = _best_header(above, width)
+    if header is None and rows and rows[0].cells == ["", *map(str, range(max(1, width - 1)))]:
+        header, data = rows[0], None  # As pandas names an index and columns that have no names.
     if header is None:
         start = data.start if data and data is not rows[0] else 0
         return Layout(separator, width, None, start, start)
@@ -76,9 +79,17 @@ def _layout_of(separator: str, rows: list[_Row], expected: Collection[str]) -> L
     while len(cells) > width and (is_remark or not cells[-1]):
         cells.pop()
     remarks = list(takewhile(lambda row: _describes_columns(row, data), below))
-    units = tuple(remarks[0].cells) if remarks else ()
+    stated = [[cell.strip("[]()") for cell in row.cells] for row in remarks]
+    units = tuple(next(filter(UNIT.fullmatch, cells), "") for cells in zip(*stated, strict=True))
     end = (remarks or [header])[-1].end
     return Layout(separator, len(cells), tuple(cells), header.start, end, units)
+
+
+def _without_preamble(rows: list[_Row], width: int) -> list[_Row]:
+    """A block of another width is no part of the table if an empty line and a header follow."""
+    first = next((at for at, row in enumerate(rows) if len(row.cells) == width > 1), 0)
+    is_apart = first and rows[first].start > rows[first - 1].end
+    return rows[first:] if is_apart and not any(map(_is_value, rows[first].cells)) else rows
 
 
 def _describes_columns(row: _Row, data: _Row | None) -> bool:
@@ -164,7 +175,9 @@ def _first_data(rows: list[_Row], width: int) -> _Row | None:
             if len(cells) == len(row.cells) == width
             for cell, other in zip(row.cells, cells, strict=True)
         )
-        if shape[0] or shape == usual or recurs or (any(shape) and not row.cells[0]):
+        names_values = sum(a < b for a, b in zip(shape, usual or (), strict=False)) > 1
+        is_data = shape[0] or shape == usual or (any(shape) and not row.cells[0])
+        if is_data or (recurs and not names_values):
             return row
     return None
 

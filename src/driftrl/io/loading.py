@@ -161,9 +161,11 @@ def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
             **options,
         )
 
+    # Files that were joined end to end repeat their header.
+    is_joined = layout.header and data.find(b"\n" + head[layout.title_lines], start) >= 0
     try:
         frame = parse(parse_dates=dates, date_format="ISO8601")
-        is_tidy = _is_tidy(frame, file.getvalue(), start, layout)
+        is_tidy = not is_joined and _is_tidy(frame, file.getvalue(), start, layout)
     except pd.errors.ParserError:
         is_tidy = False
     if is_tidy:
@@ -199,7 +201,7 @@ def _is_tidy(frame: pd.DataFrame, data: bytes, start: int, layout: Layout) -> bo
 
 
 def _tidy(body: str, layout: Layout) -> tuple[bytes, Ints]:
-    """The text without empty rows and spare separators, and the line on which each row began."""
+    """The text without empty rows, headers and spare separators, and each row's first line."""
     width, separator = layout.width, layout.separator
     reader = csv.reader(
         io.StringIO(body), delimiter=separator, skipinitialspace=separator != " ", strict=True
@@ -211,7 +213,8 @@ def _tidy(body: str, layout: Layout) -> tuple[bytes, Ints]:
     try:
         for cells in reader:
             # CSV writers mark a lone missing value with "", to tell it from an empty line.
-            if "".join(cells).strip() or (is_quoted and is_quoted[reader.line_num - 1]):
+            is_filled = "".join(cells).strip() or (is_quoted and is_quoted[reader.line_num - 1])
+            if is_filled and tuple(map(str.strip, cells)) != layout.header:
                 if len(cells) < width or "".join(cells[width:]).strip():
                     raise InputError(
                         f"line {line} has {len(cells)} cell(s) where the table has {width}: "

@@ -138,8 +138,9 @@ class _Distinct:
 
     def _find_rows(self) -> None:
         """Codes count up in order of first appearance."""
-        is_first = np.diff(np.maximum.accumulate(self._codes), prepend=-1) > 0
-        self.rows = np.flatnonzero(is_first & self.is_present)
+        highest = np.maximum.accumulate(self._codes)
+        firsts = np.searchsorted(highest, np.arange(highest[-1] + 1))
+        self.rows = firsts[self.is_present[firsts]]
         self.cells = self.table.take(self.rows)
 
 
@@ -153,9 +154,6 @@ def _flags(table: Table, columns: dict[str, int]) -> dict[str, Bools]:
     flags = {}
     for name, pattern in _FLAGS.items():
         for column in _named(table, pattern):
-            if table.dtype(column) == np.bool_:
-                flags[name], columns[name] = read_flags(table, column), column
-                break
             distinct = _Distinct(table, column)
             is_given = ~is_missing(distinct.cells, column)
             values = np.zeros(len(is_given), np.bool_)

@@ -11,6 +11,7 @@ from driftrl.io.cells import is_numeric
 from driftrl.io.grid import HOUR
 from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
+from driftrl.io.times import Times, direction_of
 
 _SOURCE_NAME = re.compile(
     r".*(entity|sensor|device|series|site|station|host|server|instance|meter|metric|symbol|ticker"
@@ -55,16 +56,39 @@ def refuse_several_series(table: Table, candidates: list[int], seconds: Floats |
             suspects.append((not is_named, not is_word, len(labels), column))
     for *_, column in sorted(suspects):
         # Labels that differ only in the spaces around them are one.
-        if len(names := list(filter(None, dict.fromkeys(table.text(column))))) < 2:
-            continue
-        listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
-        example = option("series", f"{table.name(column) or column + 1}={names[0]}")
-        raise InputError(
-            f"{table.path} holds {len(names):,} series, told apart by column "
-            f"{table.label(column)}: {listed}. Pick one with {example}, or give series='all' if "
-            "they are one"
-            + f". If it counts the periods of a day, give {option('time', 'DATE+PERIOD')}"
-            * (seconds is not None and not (seconds % HOUR).any() and names[0][0].isdigit())
+        if len(names := list(filter(None, dict.fromkeys(table.text(column))))) > 1:
+            may_be_periods = seconds is not None and not (seconds % HOUR).any()
+            raise several_series(table, column, may_be_periods and names[0][0].isdigit())
+
+
+def several_series(table: Table, column: int, may_be_periods: bool = False) -> InputError:
+    names = list(filter(None, dict.fromkeys(table.text(column))))
+    listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+    example = option("series", f"{table.name(column) or column + 1}={names[0]}")
+    periods = f". If it counts the periods of a day, give {option('time', 'DATE+PERIOD')}"
+    return InputError(
+        f"{table.path} holds {len(names):,} series, told apart by column {table.label(column)}: "
+        f"{listed}. Pick one with {example}, or give series='all' if they are one"
+        + periods
+        * may_be_periods
+    )
+
+
+def refuse_unlabelled_series(table: Table, times: Times, values: Floats) -> None:
+    """Refuse long runs of rows that go over the same stretch of time, unless they are copies."""
+    seconds = direction_of(times.seconds) * times.seconds
+    starts_over = np.diff(seconds, prepend=seconds[0]) < 0
+    if not starts_over.any():
+        return
+    rows = pd.DataFrame({"time": seconds, "value": values, "run": np.cumsum(starts_over)})
+    runs = rows.drop_duplicates(["time", "value"]).sort_values("time", kind="stable")["run"]
+    # Rows that came late or were shuffled make about two changes of run for each run.
+    if np.count_nonzero(np.diff(runs)) > max(3 * (starts_over.sum() + 1), len(table) / 10):
+        table.refuse(
+            starts_over,
+            times.columns[0],
+            "starts over, as a second series would. Keep one, or add a column that labels them. "
+            f"If they are one, give {option('series', 'all')}",
         )
 
 

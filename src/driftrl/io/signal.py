@@ -10,15 +10,17 @@ from driftrl.core.limits import check_limit
 from driftrl.io.cells import is_numeric, read_whole_numbers
 from driftrl.io.grid import DAY, HOUR
 from driftrl.io.resampling import LONG_GAP_STEPS, MAX_SAMPLES, merge_repeats, resample
-from driftrl.io.series import pick_series, refuse_several_series
-from driftrl.io.spelling import option
+from driftrl.io.series import pick_series, refuse_several_series, refuse_unlabelled_series
+from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
 from driftrl.io.times import Times, read_times
 from driftrl.io.trace_options import TraceOptions
 from driftrl.io.units import find_unit_column, holds_quantities, read_values
 
 _PACKET_MEGABITS = 1500 * 8 / 1e6
-_RISES_OF_A_METER, _RISES_PER_RESET = 20, 40
+_ROW_NUMBERS = re.compile(r"|unnamed\d+|index|id")
+# The last is the span of a whole run, as iperf ends with.
+_SUMMARY = re.compile(r"((grand )?totals?|sums?|averages?|means?):?|0\.0+ ?- ?[\d.]+", re.I)
 _PRICE = re.compile(
     r"price|preis|prix|precio|pris\b|tarif|lmp|set_?point|/\s?[mk]wh", re.IGNORECASE
 )
@@ -44,7 +46,7 @@ def read_signal(
         _refuse_doubtful_start(table, options.column)
     if options.series not in (None, "all"):
         table = pick_series(table, str(options.series))
-    column, times = _column_and_times(table, options)
+    column, times = _column_and_times(table, options, notes)
     time_columns = times.columns if times else ()
     unit_column = find_unit_column(table, column, time_columns)
     if options.series != "all":
@@ -56,6 +58,8 @@ def read_signal(
     _refuse_unlabelled_total(table, column, values)
 
     if times:
+        if options.series != "all":
+            refuse_unlabelled_series(table, times, values)
         seconds, values = _in_order(table, times, values, options.interval is not None, notes)
     else:
         seconds = np.linspace(0, (len(table) - 1) * (options.interval or 1), len(table))
@@ -67,7 +71,7 @@ def read_signal(
     is_rate_log = bool(times and table.header is None and times.notes)
     try:
         if options.cumulative is None:
-            _refuse_meter(values, may_be_packets=times is None)
+            _refuse_meter(values, may_be_packets=not (times or table.header) and table.width == 1)
         elif options.cumulative:
             values = _unbroken_totals(values)
         if len(values) == 1 and not options.cumulative:
@@ -87,7 +91,9 @@ def read_signal(
     return values, unit, interval if times else options.interval, tuple(notes)
 
 
-def _column_and_times(table: Table, options: TraceOptions) -> tuple[int, Times | None]:
+def _column_and_times(
+    table: Table, options: TraceOptions, notes: list[str]
+) -> tuple[int, Times | None]:
     if options.column is not None:
         column = table.column(options.column)
         return column, read_times(table, options.time, options.time_format, [column])
@@ -100,9 +106,11 @@ def _column_and_times(table: Table, options: TraceOptions) -> tuple[int, Times |
         table, options.time, options.time_format, numeric if len(numeric) == 1 else ()
     )
     choices = [each for each in numeric if not times or each not in times.columns]
-    if options.series not in (None, "all") and len(choices) > 1:
-        label = str(options.series).rpartition("=")[2].strip()
-        choices = [each for each in choices if (table.text(each) != label).any()]
+    if len(choices) > 1 and (table.header or times or options.series):
+        measured = [each for each in choices if _is_measured(table, each)]
+        if len(measured) == 1:
+            choices = measured
+            notes.append(f"read column {table.label(choices[0])}, the only one that is measured")
     if not choices:
         raise InputError(
             f"{table.path} has no column of numbers to use as a trace; {table.place(0)} holds "
@@ -118,6 +126,13 @@ def _column_and_times(table: Table, options: TraceOptions) -> tuple[int, Times |
             + ". If the commas are decimal commas, add a header line such as 'value'" * is_split
         )
     return choices[0], times
+
+
+def _is_measured(table: Table, column: int) -> bool:
+    """Numbers that never change, or that only number the rows, measure nothing."""
+    cells = table.cells(column)
+    is_index = table.header and _ROW_NUMBERS.fullmatch(plain_name(table.name(column)))
+    return cells.nunique() > 1 and not (is_index and cells.dtype.kind in "iu" and cells.is_unique)
 
 
 def _in_order(
@@ -154,9 +169,17 @@ def _in_order(
 
 def _refuse_meter(values: Floats, may_be_packets: bool) -> None:
     readings = values[~np.isnan(values)]
-    rises = int(np.count_nonzero(readings[1:] > readings[:-1]))
-    falls = int(np.count_nonzero(readings[1:] < readings[:-1]))
-    if rises >= max(_RISES_OF_A_METER, _RISES_PER_RESET * falls):
+    before, after = readings[:-1], readings[1:]
+    is_rise, is_fall = after > before, after < before
+    rises, falls = np.count_nonzero(is_rise), np.count_nonzero(is_fall)
+    is_meter = rises >= max(20, 40 * falls)
+    # Less will do if each fall is a reset, unless the rises are all equal, as in a made-up ramp.
+    if rises >= 4 * falls and (after[is_fall] <= before[is_fall] / 2).all():
+        steps = np.unique((after - before)[is_rise].round(9))
+        is_meter |= len(steps) > 1 and rises >= (20 if falls else 10)
+        if may_be_packets and not falls and not (readings % 1).any():
+            is_meter |= rises >= 5 and steps[-1] > 1
+    if is_meter:
         packets = f". For the times of packets, give {option('packet_format', 'mahimahi')}"
         raise InputError(
             "it keeps rising, as a meter's total does. Give cumulative=True (--cumulative) for "
@@ -200,7 +223,7 @@ def _packet_rates(table: Table, key: str | int | None, interval: float) -> Float
 
 def _refuse_labelled_total(table: Table) -> None:
     for column, cell in enumerate(table.row(-1)):
-        if cell.lower().rstrip(":s") in ("total", "grand total", "sum", "average", "mean"):
+        if _SUMMARY.fullmatch(cell) and len(table) > 1:
             cells = table.text(column) == cell
             if cells.sum() == 1:
                 table.refuse(cells, column, "marks a summary, not a sample; remove that row")

@@ -8,7 +8,7 @@ NO_READING = (*MISSING, "unavailable", "unknown", "undefined", "n/e", "-", "--",
 
 DATE = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)(?!\d)"
-    r"|\d\d?[-/ ][A-Za-z]{3,9}[-/ ,]+\d+|[A-Za-z]{3,9} \d\d?,? \d{4}"
+    r"|\d\d?[-/ ](?!day)[A-Za-z]{3,9}[-/ ,]+\d+|[A-Za-z]{3,9} \d\d?,? \d{4}"
 )
 
 DATA_RATE = r"([kKmMgG]i?)?((?i:bits?|bytes?|b))(?i:/s|/sec|ps|[ _]?per[ _]?sec(?:ond)?|_s)"

@@ -68,14 +68,11 @@ class Table:
     def text(self, column: int) -> Texts:
         """The cells as they are spelt, trimmed, with '' for an empty one."""
         if column not in self._texts:
-            cells = self._loaded.spelt(column).iloc[self._rows]
-            self._texts[column] = np.array(
-                [
-                    unicodedata.normalize("NFC", str(cell).strip())
-                    for cell in cells.astype(object).to_numpy(na_value="").tolist()
-                ],
-                object,
-            )
+            cells = self._loaded.spelt(column).iloc[self._rows].astype(object)
+            text = list(map(str.strip, map(str, cells.to_numpy(object, na_value="").tolist())))
+            if not all(map(str.isascii, text)):
+                text = [unicodedata.normalize("NFC", cell) for cell in text]
+            self._texts[column] = np.array(text, object)
         return self._texts[column]
 
     def sample(self) -> Self:
@@ -86,12 +83,8 @@ class Table:
 
     def row(self, row: int) -> list[str]:
         """A row's values as text, though not always as they were spelt."""
-        cells = (
-            self._loaded.frame.iloc[self.take(np.array([row]))._rows]
-            .astype(object)
-            .to_numpy(na_value="")
-        )
-        return [str(cell).strip() for cell in cells[0]]
+        cells = self._loaded.frame.iloc[self.take(np.array([row]))._rows].astype(object)
+        return [str(cell).strip() for cell in cells.to_numpy(na_value="")[0]]
 
     def name(self, column: int) -> str:
         return self.header[column] if self.header else ""

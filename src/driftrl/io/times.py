@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from driftrl.core.arrays import Floats
+from driftrl.core.arrays import Floats, Ints
 from driftrl.core.errors import InputError
-from driftrl.io.cells import holds_numbers, is_numeric, read_numbers, sample_of
+from driftrl.io.cells import is_numeric, read_numbers, sample_of
 from driftrl.io.dates import (
     CLOCK,
+    FIELD_ORDERS,
     OR_IGNORE,
     STAMP,
     plain_time,
@@ -19,12 +20,11 @@ from driftrl.io.dates import (
     read_dates,
     seconds_of,
 )
-from driftrl.io.grid import DAY, HOUR
+from driftrl.io.grid import DAY, HOUR, SECONDS_IN
 from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
 
-_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": HOUR, "d": DAY}
-_FORMATS = (*_SECONDS_IN, "excel", "day-first", "month-first", "year-first")
+_FORMATS = (*SECONDS_IN, "excel", *FIELD_ORDERS)
 _UNIT_IN_NAME = (
     "(?P<ns>ns)|(?P<us>us)|(?P<ms>ms|millis|milliseconds)|(?P<s>s|secs?|seconds?)"
     "|(?P<min>mins?|minutes?)|(?P<h>h|hrs?|hours?)|(?P<d>d|days?)"
@@ -36,6 +36,7 @@ _DOUBTFUL_NAME = re.compile(rf"t|(t|(?=...))({_UNIT_IN_NAME})")
 _HOUR_NAME = re.compile(
     r"he|hora|heure|stunde|(delivery|opr)?(hr|hour)(end(ing)?|beginning|start(ing)?|ofday)?"
 )
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?")
 _EXCEL_1970 = 25_569
 
 
@@ -82,19 +83,29 @@ def is_ordered(values: Floats) -> bool:
     return bool((earlier <= later).all() != (earlier >= later).all())
 
 
+def direction_of(times: Floats | Ints) -> int:
+    """-1 if the rows are mostly newest first, and otherwise 1."""
+    earlier, later = times[:-1], times[1:]
+    return -1 if np.count_nonzero(later < earlier) > np.count_nonzero(later > earlier) else 1
+
+
 def _kind(table: Table, column: int) -> str:
-    """One of date, clock, number and other."""
+    """One of date, clock, number, empty and other."""
     dtype = table.dtype(column)
     if dtype.kind == "M":
         return "date"
+    if dtype.kind == "f" and not is_numeric(table, column):
+        return "empty"
     if isinstance(dtype, pd.PeriodDtype):
         return "date" if table.cells(column).is_unique else "other"
     if dtype.kind == "m":
         return "clock" if _TIME_NAME.fullmatch(plain_name(table.name(column))) else "other"
-    if holds_numbers(table, column) or is_numeric(table, column):
+    if is_numeric(table, column):
         return "number"
     cells = [plain_time(cell) for cell in sample_of(table, column)]
-    for kind, pattern in (("date", STAMP), ("clock", CLOCK)):
+    is_hours = _HOUR_NAME.fullmatch(plain_name(table.name(column)).removesuffix("s"))
+    clock = re.compile(rf"\d\d?|{CLOCK.pattern}") if is_hours else CLOCK
+    for kind, pattern in (("date", STAMP), ("clock", clock)):
         if cells and 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) >= len(cells):
             return kind
     return "other"
@@ -113,6 +124,11 @@ def _find(table: Table, candidates: list[int]) -> list[int]:
     of_day = named(".*", "clock") or (hours and hours + named("min|minute"))
     calendar = named("year") + named("month") + named("day")
     dates = [each for each in candidates if kinds[each] == "date"]
+    if not of_day and (dates or len(calendar) == 3):
+        packed = named(f"time|hhmm|{_HOUR_NAME.pattern}")
+        of_day = [
+            each for each in packed if _is_hhmm(read_numbers(table, each, allow_missing=True))
+        ]
     # The finest dates win. One that never changes, such as that of the export, orders nothing.
     sample = table.sample()
     distinct = {each: sample.cells(each).nunique() for each in dates}
@@ -128,30 +144,34 @@ def _find(table: Table, candidates: list[int]) -> list[int]:
 
 def _counts_time(table: Table, column: int) -> bool:
     name = plain_name(table.name(column))
-    if not is_numeric(table, column):
-        return False
     if _TIME_NAME.fullmatch(name):
         return True
     is_doubtful = _DOUBTFUL_NAME.fullmatch(name) or (table.header is None and column == 0)
-    if not (is_doubtful or re.fullmatch(r"|.*(time|timestamp|date|edat).*", name)):
+    if not (is_doubtful or re.fullmatch(r"|.*(time|date|datum|edat).*", name)):
         return False
     values = read_numbers(table, column, allow_missing=True)
-    if table.header is None and not _epoch_unit(values):
+    if _format_by_size(values):
+        return True
+    if table.header is None:
         # Nothing names this column, so it must rise steadily beside another of numbers.
-        has_values = table.width > 1 and is_numeric(table, 1)
         rises = np.diff(values)
         is_steady = len(rises) > 1 and (rises >= 0).all() and (rises > 0).mean() > 0.5
-        return bool(is_doubtful and has_values and is_steady)
-    return bool(_epoch_unit(values) or (is_doubtful and is_ordered(values)))
+        return bool(is_doubtful and is_steady and table.width > 1 and is_numeric(table, 1))
+    return bool(is_doubtful and is_ordered(values))
 
 
-def _epoch_unit(values: Floats) -> str | None:
-    """The unit in which these numbers would be times from 1995 to 2065, if there is one."""
-    low, high = np.nanquantile(values, [0.05, 0.95])
-    for unit in ("s", "ms", "us", "ns"):
-        if 8e8 < low * _SECONDS_IN[unit] <= high * _SECONDS_IN[unit] < 3e9:
-            return unit
-    return None
+def _format_by_size(values: Floats) -> str | None:
+    """The pattern of dates such as 2024013113, or the unit of times from 1995 to 2065."""
+    spelt = [f"{value:.0f}" for value in values[:: len(values) // 100 + 1]]
+    if all(map(_PACKED_DATE.fullmatch, spelt)):
+        return "%Y%m%d%H%M%S"[: len(spelt[0]) - 2]
+    low, high = np.nanquantile(values[:: len(values) // 1000 + 1], [0.05, 0.95])
+    fits = (unit for unit, size in SECONDS_IN.items() if 8e8 < low * size <= high * size < 3e9)
+    return next((unit for unit in fits if unit.endswith("s")), None)
+
+
+def _is_hhmm(count: Floats) -> bool:
+    return bool(100 <= count.max() <= 2400 and np.isin(count % 100, range(60)).all())
 
 
 def _read(table: Table, columns: list[int], time_format: str | None) -> Times:
@@ -203,19 +223,18 @@ def _read_column(
     if is_pattern or not is_numeric(table, column):
         return read_dates(table, column, time_format)
     values = read_numbers(table, column)
-    if time_format not in (*_SECONDS_IN, "excel"):
-        compact = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"
-        if all(re.fullmatch(compact, f"{value:.0f}") for value in (values.min(), values.max())):
-            return read_dates(table, column, None)
-        time_format = _unit_of(table, column, values, notes)
+    if time_format not in (*SECONDS_IN, "excel"):
+        time_format = _format_by_size(values) or _unit_of(table, column, values, notes)
+    if "%" in time_format:
+        return read_dates(
+            table, column, time_format, values.astype(np.int64).astype(str).astype(object)
+        )
     if time_format == "excel":
         return np.round((values - _EXCEL_1970) * DAY), utc
-    return values * _SECONDS_IN[time_format], utc
+    return values * SECONDS_IN[time_format], utc
 
 
 def _unit_of(table: Table, column: int, values: Floats, notes: list[str]) -> str:
-    if unit := _epoch_unit(values):
-        return unit
     backward = np.diff(values, prepend=values[0]) < 0
     if 0.2 < backward.mean() < 0.8 and not is_ordered(values):
         gaps = np.diff(np.unique(values))
@@ -227,7 +246,7 @@ def _unit_of(table: Table, column: int, values: Floats, notes: list[str]) -> str
         )
     name = plain_name(table.name(column))
     match = _TIME_NAME.fullmatch(name) or _DOUBTFUL_NAME.fullmatch(name)
-    for unit in _SECONDS_IN:
+    for unit in SECONDS_IN:
         if match and match[unit] and name != "dates":
             return unit
     if values.min() > 30_000 and values.max() < 60_000:
@@ -249,8 +268,9 @@ def _time_of_day(table: Table, columns: list[int]) -> Floats:
         seconds = table.cells(first).dt.total_seconds().to_numpy()
     elif not is_numeric(table, first):
         seconds = read_clocks(table.text(first))
+    elif _is_hhmm(count := read_numbers(table, first)):
+        seconds = count // 100 * HOUR + count % 100 * 60
     else:
-        count = read_numbers(table, first)
         per_day = 24
         if not _HOUR_NAME.fullmatch(plain_name(table.name(first))):
             per_day = min((24, 48, 96, 288, 1440), key=lambda each: abs(each - count.max()))
@@ -279,8 +299,7 @@ def _past_midnights(table: Table, column: int, of_day: Floats) -> Floats:
     """With no date, a jump of half a day against the flow of time is a midnight."""
     if of_day.max() > DAY:
         return of_day
-    jumps = np.diff(of_day, prepend=of_day[0])
-    direction = 1 if np.sign(jumps).sum() >= 0 else -1
+    jumps, direction = np.diff(of_day, prepend=of_day[0]), direction_of(of_day)
     is_midnight = direction * jumps <= -DAY / 2
     table.refuse(
         (direction * jumps < -HOUR) & ~is_midnight,
@@ -295,10 +314,9 @@ def _refuse_twelve_hours(table: Table, column: int, local: Floats) -> None:
         return
     hour = local % DAY // HOUR
     if hour.min() == 1 and hour.max() == 12:
-        jumps = np.diff(local, prepend=local[0])
-        direction = 1 if np.sign(jumps).sum() >= 0 else -1
+        is_back = direction_of(local) * np.diff(local, prepend=local[0]) < 0
         table.refuse(
-            (np.abs(np.diff(hour, prepend=hour[0])) == 11) & (direction * jumps < 0),
+            (np.abs(np.diff(hour, prepend=hour[0])) == 11) & is_back,
             column,
             f"goes back in time. Add AM and PM to a 12-hour clock, {OR_IGNORE}",
         )

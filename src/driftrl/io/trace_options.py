@@ -7,9 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from driftrl.core.settings import Settings
-from driftrl.io.grid import DAY, HOUR
-
-_SECONDS_IN = {"ms": 1e-3, "": 1, "s": 1, "min": 60, "h": HOUR, "d": DAY}
+from driftrl.io.grid import SECONDS_IN
 
 
 def _in_seconds(duration: Any) -> Any:
@@ -19,7 +17,7 @@ def _in_seconds(duration: Any) -> Any:
         return duration
     if not (match := re.fullmatch(r"(\d*\.?\d+) ?(ms|s|min|h|d|)", duration.strip().lower())):
         raise ValueError("write a number and one of ms, s, min, h and d, such as 15min")
-    return float(match[1]) * _SECONDS_IN[match[2]]
+    return float(match[1]) * SECONDS_IN[match[2] or "s"]
 
 
 class TraceOptions(Settings):

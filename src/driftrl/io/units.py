@@ -1,18 +1,22 @@
-"""A trace's values with their unit. Data rates are converted to Mbit/s."""
+"""A trace's values with their unit. Data rates become Mbit/s, and W beside kW become W."""
 
 import re
 
 import numpy as np
+import pandas as pd
 
 from driftrl.core.arrays import Floats
 from driftrl.io.cells import holds_numbers, is_numeric, read_numbers, sample_of
-from driftrl.io.spelling import DATA_RATE, NO_READING, UNIT, plain_name
-from driftrl.io.table import Table, Texts
+from driftrl.io.spelling import DATA_RATE, UNIT, plain_name
+from driftrl.io.table import Table
 
 _DATA_RATE = re.compile(DATA_RATE)
 _QUANTITY = re.compile(
     r"(?P<sign>[$€£])?\s?(?P<number>[-+−]?[\d.,\s]*\d([eE][-+]?\d+)?)\s*(?P<unit>.*)"
 )
+_DEBT = re.compile(r"^(?:-([$€£])|\(([$€£])|([$€£])\s*\()([\d.,]+)\)?$")
+_PREFIXED = re.compile(r"([nuµmkKMG]i?)?(s|B|W|Wh|Hz|V|A|VA)")
+_POWERS = {"n": -3, "u": -2, "µ": -2, "m": -1, "": 0, "k": 1, "K": 1, "M": 2, "G": 3}
 _NAME_END = re.compile(r"[\[(]\s*([^\[\]()]+?)\s*[\])]$")
 _RATE_IN_NAME = re.compile(rf"(?:^|[\W_]|(?<=[a-z])(?=[KMG]))({DATA_RATE})(?![A-Za-z])")
 
@@ -50,70 +54,63 @@ def read_values(
 ) -> tuple[Floats, str | None]:
     """Numbers in one unit, or NaN. A row's own unit outranks `unit`, which outranks the header."""
     usual = unit or _unit_in_header(table, column)
+    codes, units = np.zeros(len(table), np.int64), [""]
     if holds_quantities(table, column):
         text = table.text(column)
-        numbers, units = np.array([_split(cell) for cell in text], object).T
+        numbers, spelt = np.array([_split(cell) for cell in text], object).T
         values = read_numbers(
             table, column, allow_missing=True, text=np.where(numbers, numbers, text)
         )
+        codes, units = pd.factorize(spelt)[0], list(dict.fromkeys(spelt))
     else:
         values = read_numbers(table, column, allow_missing=True)
-        if unit_column is None:
-            if usual and (size := _bits_per_second(usual)):
-                return _in_megabits(values, np.full(len(values), size), notes), "Mbit/s"
-            return values, usual
-        column, units = unit_column, table.text(unit_column)
-    return _convert(table, column, values, np.where(units == "", usual or "", units), notes)
+        if unit_column is not None:
+            column, spelt = unit_column, table.text(unit_column)
+            codes, units = pd.factorize(spelt)[0], list(dict.fromkeys(spelt))
+    units, present = [each or usual for each in units], ~np.isnan(values)
+    used = [units[code] for code in np.unique(codes[present]) if units[code]]
+    if not used:
+        return values, None
+    kinds, sizes = zip(*map(_measure, units), strict=True)
+    kind = _measure(used[0])[0]
+    alike = [each for each in used if _measure(each)[0] == kind]
+    target = usual if _measure(usual)[0] == kind else min(alike, key=_measure)
+    target = "Mbit/s" if kind == "bit/s" else target
+    complaint = f"cannot be converted to {target!r}, and mixed units cannot be compared"
+    table.refuse(present & (np.array(kinds) != kind)[codes], column, f"{complaint}. Use one unit")
+    ratios = (_measure(target)[1] / np.array(sizes))[codes]
+    if converted := np.count_nonzero(present & (ratios != 1)):
+        notes.append(f"converted {converted:,} sample(s) to {target}")
+    return values / ratios, target
 
 
 def _split(cell: str) -> tuple[str, str]:
     """A cell's number and its unit, if it has them."""
-    match = _QUANTITY.fullmatch(cell)
+    match = _QUANTITY.fullmatch(_DEBT.sub(r"\1\2\3-\4", cell))
     if not match or (match["unit"] and not UNIT.fullmatch(match["unit"])):
         return "", ""
     return match["number"], match["unit"] or match["sign"] or ""
 
 
-def _unit_in_header(table: Table, column: int) -> str | None:
-    stated = table.layout.units[column].strip("[]()") if table.layout.units else ""
-    if stated not in NO_READING:
-        return stated
+def _unit_in_header(table: Table, column: int) -> str:
+    if table.layout.units and table.layout.units[column]:
+        return table.layout.units[column]
     if rate := _RATE_IN_NAME.search(table.name(column)):
         return rate[1]
     bracketed = _NAME_END.search(table.name(column))
-    return bracketed[1] if bracketed and UNIT.fullmatch(bracketed[1]) else None
+    return bracketed[1] if bracketed and UNIT.fullmatch(bracketed[1]) else ""
 
 
-def _bits_per_second(unit: str) -> float | None:
-    if not (match := _DATA_RATE.fullmatch(unit)):
-        return None
-    prefix, counted = match.groups("")
-    # MBps is bytes, but capitals throughout say nothing.
-    is_bytes = counted.lower().startswith("by") or (counted == "B" and not unit.isupper())
-    base = 1024 if prefix.endswith("i") else 1000
-    return float((8 if is_bytes else 1) * base ** " kmg".index(prefix[:1].lower() or " "))
-
-
-def _in_megabits(values: Floats, sizes: Floats, notes: list[str]) -> Floats:
-    if converted := np.count_nonzero(~np.isnan(values) & (sizes != 1e6)):
-        notes.append(f"converted {converted:,} sample(s) to Mbit/s")
-    return np.asarray(values / (1e6 / sizes))
-
-
-def _convert(
-    table: Table, column: int, values: Floats, units: Texts, notes: list[str]
-) -> tuple[Floats, str | None]:
-    present = ~np.isnan(values)
-    sizes = {unit: _bits_per_second(unit) for unit in dict.fromkeys(units[present])}
-    rates = {unit: size for unit, size in sizes.items() if size}
-    known = list(rates) or [unit for unit in sizes if unit][:1]
-    if not known:
-        return values, None
-    table.refuse(
-        present & ~np.isin(units, known),
-        column,
-        f"cannot be converted to {known[0]!r}, and mixed units cannot be compared. Use one unit",
-    )
-    if not rates:
-        return values, known[0]
-    return _in_megabits(values, np.array([rates.get(unit, 1e6) for unit in units]), notes), "Mbit/s"
+def _measure(unit: str) -> tuple[str, float]:
+    """The unit without its prefix, and how many of those it is."""
+    size = 1.0
+    if match := _DATA_RATE.fullmatch(unit):
+        prefix, counted = match.groups("")
+        # MBps is bytes, but capitals throughout say nothing.
+        is_bytes = counted.lower().startswith("by") or (counted == "B" and not unit.isupper())
+        prefix, unit, size = prefix.capitalize(), "bit/s", 8 if is_bytes else 1
+    elif match := _PREFIXED.fullmatch(unit):
+        prefix, unit = match.groups("")
+    else:
+        return unit, size
+    return unit, size * (1024.0 if prefix.endswith("i") else 1000.0) ** _POWERS[prefix[:1]]

@@ -4,6 +4,8 @@ A row should start in the state where the one before it ended. Where it does not
 break, and the count of breaks tells a right order from a wrong one.
 """
 
+import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +15,9 @@ from driftrl.core.arrays import Floats, Ints
 from driftrl.core.errors import InputError
 from driftrl.io.grid import usual_interval
 from driftrl.io.log import Log
-from driftrl.io.series import refuse_several_series
+from driftrl.io.series import refuse_several_series, several_series
 from driftrl.io.spelling import option
+from driftrl.io.times import direction_of
 
 # Where decisions come at no steady pace, only a pause of this many intervals is an outage.
 _LONG_PAUSE = 20
@@ -56,8 +59,8 @@ def missed_steps(seconds: Floats, interval: float) -> Floats:
     """How many decisions are absent between each time and the next."""
     pauses = np.diff(seconds) / interval
     is_steady = 2 * np.count_nonzero(np.abs(pauses - 1) < 0.25) >= len(pauses)
-    ticks = pauses[pauses > 0]
-    usual = 1 if is_steady or not len(ticks) else _LONG_PAUSE * np.median(ticks)
+    ticks = pauses[:0] if is_steady else pauses[pauses > 0]
+    usual = _LONG_PAUSE * np.median(ticks) if len(ticks) else 1
     return np.where(pauses > usual, pauses.round() - 1, 0).clip(0)
 
 
@@ -66,12 +69,11 @@ def _ordered(log: Log) -> tuple[Ints, str | None, Floats | None]:
     as_written = [rows, rows[::-1]]
     if log.times:
         seconds = log.times.seconds
-        if np.sign(np.diff(seconds)).sum() < 0:
-            as_written.reverse()
+        as_written = as_written[:: direction_of(seconds)]
         # Equal times keep the file's direction. The file's own order wins where the clocks went
         # back, or where the times start again with each episode.
         order = _most_continuous(
-            log, [*(_grouped(each, seconds) for each in as_written), *as_written]
+            log, itertools.chain((_grouped(each, seconds) for each in as_written), as_written)
         )
         if np.count_nonzero(np.diff(seconds[order]) < 0) <= 1 + len(log) // 1000:
             return order, "time", np.maximum.accumulate(seconds[order])
@@ -82,8 +84,7 @@ def _ordered(log: Log) -> tuple[Ints, str | None, Floats | None]:
         order = _grouped(rows, log.step)
         _refuse_times_as_steps(log, order, log.step)
         return order, "step", log.step[order].astype(np.float64)
-    if np.sign(np.diff(log.step)).sum() < 0:
-        as_written.reverse()
+    as_written = as_written[:: direction_of(log.step)]
     if log.episode is not None:
         rank = pd.factorize(log.episode[as_written[0]])[0][as_written[0]]
         as_written.append(np.lexsort((log.step, rank)))
@@ -98,11 +99,12 @@ def _is_clearly_fewer(breaks: int, others: int) -> bool:
     return 2 * breaks + 1 < others
 
 
-def _most_continuous(log: Log, orders: list[Ints]) -> Ints:
+def _most_continuous(log: Log, orders: Iterable[Ints]) -> Ints:
     """The first of the orders, unless a later one has far fewer breaks."""
-    best, fewest = orders[0], len(breaks_in(log, orders[0]))
-    for order in orders[1:]:
-        if fewest and _is_clearly_fewer(breaks := len(breaks_in(log, order)), fewest):
+    orders = iter(orders)
+    fewest = len(breaks_in(log, best := next(orders)))
+    while fewest and (order := next(orders, None)) is not None:
+        if _is_clearly_fewer(breaks := len(breaks_in(log, order)), fewest):
             best, fewest = order, breaks
     return best
 
@@ -125,12 +127,7 @@ def _strands(log: Log, order: Ints) -> Ints | None:
         if mends_the_chain(codes):
             if log.series == "all":
                 return codes
-            example = option("series", f"{table.name(column)}={table.row(0)[column]}")
-            raise InputError(
-                f"{table.path} interleaves {codes.max() + 1:,} series, told apart by column "
-                f"{table.label(column)}. Pick one with {example}, or give series='all' if they "
-                "are one"
-            )
+            raise several_series(table, column)
     if log.episode is not None:
         runs = 1 + np.count_nonzero(np.diff(log.episode[order]))
         if runs > log.episode.max() + 1 and mends_the_chain(log.episode):
