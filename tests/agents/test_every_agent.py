@@ -64,6 +64,20 @@ def test_the_live_agent_takes_the_actions_of_the_compiled_loop(simulated):
     assert actions == trajectory["action"].tolist()
 
 
+def test_its_file_opens_at_every_stage_of_a_run(simulated, tmp_path):
+    """The checks on a loaded learner must never refuse a true one."""
+    spec, env, trajectory = simulated
+    agent = driftrl.make_agent(spec, env=env, horizon=HORIZON, seed=SEED)
+    for number, step in enumerate(trajectory.tolist()):
+        if number % 500 in (0, 1):
+            agent.advance(number % 7 * 50)
+            agent.save(tmp_path / "agent.npz")
+            agent = driftrl.load_agent(tmp_path / "agent.npz")
+        agent.act(step[0])
+        agent.observe(*step)
+    assert agent.steps > HORIZON
+
+
 def test_a_forbidden_action_is_never_picked(simulated):
     _, env, trajectory = simulated
     assert env.allowed[trajectory["state"], trajectory["action"]].all()

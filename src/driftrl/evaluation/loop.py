@@ -79,7 +79,7 @@ class Player:
 
 def _interpret(
     step: Callable[..., tuple[float, int]],
-    learner: Learner,
+    learner: PythonLearner,
     allowed: Bools,
     sampler: Sampler,
     ledger: Ledger,
@@ -90,9 +90,9 @@ def _interpret(
     """`_simulate` for a Python agent: the same draws and the same ledger, and unscaled rewards."""
     state, n_actions = int(ledger.totals[0]["state"]), allowed.shape[1]
     for offset in range(first, last):
-        action = learner.act(state, allowed[state])
+        action = learner.choose(state, allowed[state])
         reward, next_state = step(sampler, ledger, block, offset, state, action, n_actions)
-        learner.observe(state, action, reward, next_state)
+        learner.agent.observe(state, action, reward, next_state)
         state = next_state
     return last
 

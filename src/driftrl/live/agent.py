@@ -236,7 +236,7 @@ class Agent:
                     f"Pass the reading in a list, as [{state}]"
                 )
             return self.states.number(state)
-        readings = [state] if isinstance(state, Real) else state
+        readings: Any = [state] if isinstance(state, Real) else state
         if numbers("readings", readings).ndim != 1:
             raise InputError(f"state must be a list of the readings, not {state!r}")
         return int(self.bins(*readings))
@@ -260,7 +260,7 @@ class Agent:
 
     def _guess(self, state: int, mask: Bools) -> int:
         if Guesses in self._offers:
-            return int(self._learner.guess(state, mask))
+            return int(self._learner.act_greedily(state, mask))
         values: Floats = np.zeros(self.n_actions)
         if Rates in self._offers:
             self._rate(self._learner, state, values)

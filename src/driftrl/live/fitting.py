@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,14 +11,13 @@ from driftrl.agents.contract.arguments import with_slack
 from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_STATES, whole_number
-from driftrl.io.log import Log, read_log
 from driftrl.io.table import Source
 from driftrl.live.agent import Agent
-from driftrl.live.endings import join_episodes
 from driftrl.live.factory import check_stated_names, make_agent, states_in
-from driftrl.live.lesson import lesson_for
-from driftrl.live.timeline import timeline_of
 from driftrl.mdp.checks import numbers
+
+if TYPE_CHECKING:
+    from driftrl.io.log import Log
 
 _MOST_NAMES_LISTED = 12
 
@@ -67,6 +66,12 @@ def teach(
     remark: Callable[[str], None],
 ) -> Fitted:
     """As `fit`. Each assumption made goes to `remark`, before anything is learned."""
+    # Imported late, because loading pandas would slow every program that reads no log.
+    from driftrl.io.log import read_log
+    from driftrl.live.endings import join_episodes
+    from driftrl.live.lesson import lesson_for
+    from driftrl.live.timeline import timeline_of
+
     bonus = numbers("terminal_reward", terminal_reward)
     if bonus.ndim or not np.isfinite(bonus):
         raise InputError(f"terminal_reward must be a finite number, not {terminal_reward!r}")
@@ -103,7 +108,7 @@ def _warn(note: str) -> None:
     warnings.warn(note, stacklevel=4)
 
 
-def _remarks_on_idle_termination(log: Log, terminated: Bools) -> list[str]:
+def _remarks_on_idle_termination(log: "Log", terminated: Bools) -> list[str]:
     endings, others = log.reward[terminated], log.reward[~terminated]
     if not (len(endings) and len(others) and endings.min() == endings.max() == others.max()):
         return []
@@ -114,7 +119,7 @@ def _remarks_on_idle_termination(log: Log, terminated: Bools) -> list[str]:
     ]
 
 
-def _inferred(log: Log, stated: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+def _inferred(log: "Log", stated: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     found: dict[str, Any] = {"state_names": log.state_names, "action_names": log.action_names}
     for axis, (kind, largest) in enumerate(
         [("state", max(log.state.max(), log.next_state.max())), ("action", log.action.max())]
@@ -153,7 +158,7 @@ def _inferred(log: Log, stated: dict[str, Any], notes: list[str]) -> dict[str, A
     return found
 
 
-def _only_logged_actions(log: Log, settings: dict[str, Any], notes: list[str]) -> Bools | None:
+def _only_logged_actions(log: "Log", settings: dict[str, Any], notes: list[str]) -> Bools | None:
     """A log of actions 1 and 50 does not show that 0 or 49 exists, or is safe to try."""
     is_logged = np.bincount(log.action) > 0
     if is_logged.all():
@@ -167,7 +172,7 @@ def _only_logged_actions(log: Log, settings: dict[str, Any], notes: list[str]) -
     return np.broadcast_to(is_logged, (n_states, len(is_logged)))
 
 
-def _check_rows(log: Log, agent: Agent) -> None:
+def _check_rows(log: "Log", agent: Agent) -> None:
     for column, labels, names in (
         ("state", agent.states, log.state_names),
         ("next_state", agent.states, log.state_names),

@@ -42,7 +42,7 @@ def migrated(contents: Contents) -> dict[str, Any]:
         key: value["scalar"].item() if isinstance(value, dict) and "scalar" in value else value
         for key, value in manifest["told"].items()
     }
-    recipe = {"name": None, "parameters": {}, "seed": 0}
+    recipe: dict[str, Any] = {"name": None, "parameters": {}, "seed": 0}
     manifest = {"logs": []} | manifest | {"told": told, "bins": None, "recipe": recipe}
     manifest |= {"learner_version": "1", "knowledge": None, "snapshot": snapshot}
     if snapshot["part"] == "Adaptive":

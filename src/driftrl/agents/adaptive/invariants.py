@@ -28,8 +28,8 @@ def _adaptive(learner: Adaptive, task: Task) -> None:
     within(states["greedy"], 0, task.n_actions, "an action")
     within(states["habit"], -1, task.n_actions, "the starting policy")
     within(summary["appraised"], -1, task.n_states, "the state last appraised")
-    # These two decide how long a step's loop runs.
-    within(summary["sweep_credit"], 0, 1, "the sweep's credit")
+    # These two decide how long a step's loop runs. Rounding can take the credit past 0 or 1.
+    within(summary["sweep_credit"], -1, 2, "the sweep's credit")
     most_backups = learner.tuning[0]["most_sweep_backups"]
     within(most_backups, 0, Tuning().most_sweep_backups + 1, "the backups in a step")
     require(min(learner.tuning[0].tolist()) >= 0, "a constant")

@@ -70,7 +70,7 @@ class Knowledge:
         """Refuse what no learner could know of a task with these allowed actions."""
         n_states, n_actions = allowed.shape
         pairs, outcomes = (len(self.pair),), (len(self.outcome_pair),)
-        waves = np.shape(self.reward_waves)[1:2] or (0,)
+        waves = (0,) if self.reward_waves is None else self.reward_waves.shape[1:2]
         shapes: dict[str, tuple[int, ...]] = {
             **dict.fromkeys(("pair", *_PER_PAIR, "visits", "age"), pairs),
             **dict.fromkeys(("outcome_pair", "next_state", "probability"), outcomes),

@@ -1,6 +1,6 @@
 """The compiled side of an agent: one implementation for simulation and for live use."""
 
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 from driftrl.agents.contract.offers import Growing
 from driftrl.core.arrays import Bools
@@ -32,12 +32,11 @@ class Learner(Protocol):
 def with_room(part: T) -> T:
     """`part`, with each store inside it that is full replaced by its `enlarged()` copy."""
     tree: Any = part
-    if not isinstance(part, tuple):
-        return part
-    if isinstance(tree, Growing):
-        tree = tree.enlarged() if tree.is_full() else tree
-        return tree
-    return getattr(tree, "_make", tuple)(map(with_room, tree))
+    if isinstance(tree, tuple) and not isinstance(tree, Growing):
+        tree = getattr(tree, "_make", tuple)(map(with_room, tree))
+    elif isinstance(tree, Growing) and tree.is_full():
+        tree = tree.enlarged()
+    return cast(T, tree)
 
 
 @compiled

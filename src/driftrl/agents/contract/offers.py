@@ -13,7 +13,7 @@ from driftrl.core.arrays import Bools, Floats
 
 @runtime_checkable
 class Guesses(Protocol):
-    def guess(self, state: int, allowed: Bools) -> int:
+    def act_greedily(self, state: int, allowed: Bools) -> int:
         """The best of the allowed actions, without exploring."""
 
 

@@ -29,10 +29,10 @@ class PythonLearner:
         self._options = set(inspect.signature(agent.act).parameters)
 
     def act(self, state: int, allowed: Bools) -> int:
-        return self._choose(state, allowed, {})
+        return self.choose(state, allowed, **self._veto(state, allowed))
 
-    def guess(self, state: int, allowed: Bools) -> int:
-        return self._choose(state, allowed, {"explore": False})
+    def act_greedily(self, state: int, allowed: Bools) -> int:
+        return self.choose(state, allowed, explore=False, **self._veto(state, allowed))
 
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
         self.agent.observe(int(state), int(action), float(reward), int(next_state))
@@ -44,9 +44,12 @@ class PythonLearner:
     def is_full(self) -> bool:
         return False
 
-    def _choose(self, state: int, allowed: Bools, options: dict[str, Any]) -> int:
-        if allowed.tobytes() != self._allowed[state].tobytes():
-            options["allowed"] = allowed.copy()
+    def _veto(self, state: int, allowed: Bools) -> dict[str, Bools]:
+        is_usual = allowed.tobytes() == self._allowed[state].tobytes()
+        return {} if is_usual else {"allowed": allowed.copy()}
+
+    def choose(self, state: int, allowed: Bools, /, **options: Any) -> int:
+        """The agent's action, checked. `options` are passed on to its ``act``."""
         for option in options:
             if option not in self._options:
                 raise UnsupportedError(f"the act method of {self.name} takes no {option}=")

@@ -1,1 +1,1 @@
-"""Extended value iteration and its inner maxima."""
+"""Extended value iteration, on states and on the phases of a cycle."""
