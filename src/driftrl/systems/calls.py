@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from operator import itemgetter
 from types import FunctionType
 from typing import Any
 
@@ -29,16 +30,23 @@ class Call:
         takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
         asked = [each.name for each in named if each.name in offered]
         self.role, self.names = role, tuple(offered if takes_all else asked)
+        self._needed = frozenset(self.names)
         self.has_default = frozenset(each.name for each in named if each.default is not each.empty)
         self._function: Callable[..., Any] = function
+        # The same call by position is twice as fast, and tables need millions of them.
+        code = function.__code__ if isinstance(function, FunctionType) else None
+        leading = code.co_varnames[: code.co_argcount] if code else ()
+        self._is_positional = leading[: len(self.names)] == self.names
+        self._pick = itemgetter(*self.names) if self._is_positional and self.names[1:] else None
 
     def __call__(self, readings: Mapping[str, Any]) -> Any:
         """A name that `readings` lacks is left to the function's own default."""
-        given = {name: readings[name] for name in self.names if name in readings}
         try:
-            return self._function(**given)
+            if self._pick and self._needed <= readings.keys():
+                return self._function(*self._pick(readings))
+            return self._function(**{key: readings[key] for key in self.names if key in readings})
         except Exception as error:
-            raise self._failure(given, error) from error
+            raise self._failure(readings, error) from error
 
     def each(self, columns: Mapping[str, Sequence[Any]], count: int) -> list[Any]:
         """The results for `count` calls, whose arguments are the rows of `columns`."""
@@ -58,11 +66,8 @@ class Call:
         function, names = self._function, self.names
         if not names:
             return (function() for _ in range(count))
-        if isinstance(function, FunctionType):
-            code = function.__code__
-            # The same call by position is twice as fast, and tables need millions of them.
-            if code.co_varnames[: min(len(names), code.co_argcount)] == names:
-                return map(function, *columns)
+        if self._is_positional:
+            return map(function, *columns)
         return (
             function(**dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)
         )

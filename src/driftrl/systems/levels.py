@@ -15,10 +15,11 @@ from driftrl.core.limits import MAX_STATES, check_limit
 
 # A position this near to a level is on it, and got there by rounding.
 _ROUNDING = 1e-9
+_NUMBERS = float, int, Real, Decimal, np.bool_
 
 
 def finite_number(what: str, value: Any) -> float:
-    if type(value) is float or isinstance(value, Real | Decimal | np.bool_):
+    if isinstance(value, _NUMBERS):
         try:
             number = float(value)
         except OverflowError:
@@ -69,7 +70,9 @@ class Levels:
 
     def position(self, value: Any) -> float:
         """Where a measured value lies. The end levels cover half a spacing beyond them."""
-        if self.is_words or (type(value) is int and value in self._places):
+        if type(value) is int and value in self._places:
+            return self._places[value]
+        if self.is_words:
             return self.place(value)
         number, levels = finite_number(self.name, value), self.values
         if len(levels) == 1:

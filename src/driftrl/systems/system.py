@@ -72,13 +72,13 @@ class System:
         self.allowed_call = None if allowed is None else Call("allowed", allowed, known)
         asked = self.allowed_call.names if self.allowed_call else ()
         self.allowed_varies = not set(asked).isdisjoint(self.signals)
-        self._fixed_mask: Bools | None = None
+        self.fixed_mask: Bools | None = None
         self.trial_point = self._first_working_point()
 
     def allowed_at(self, point: Sequence[Any]) -> Bools:
         """Booleans [S, A], when the outside readings are `point`."""
-        if self._fixed_mask is not None:
-            return self._fixed_mask
+        if self.fixed_mask is not None:
+            return self.fixed_mask
         mask = np.ones((self.n_states, self.n_actions), np.bool_)
         if self.allowed_call:
             columns = self.columns(np.arange(self.n_pairs), [point])
@@ -88,7 +88,7 @@ class System:
                 del row["action"]
                 raise InputError(f"{self.allowed_call.shown(row)} forbids every action")
         if not self.allowed_varies:
-            self._fixed_mask = mask
+            self.fixed_mask = mask
         return mask
 
     def columns(self, pairs: Ints, points: Sequence[Sequence[Any]]) -> Columns:

@@ -23,7 +23,8 @@ MAX_HORIZON = 1024
 _CYCLES_AHEAD = 1.5
 _MOST_PLAN_VALUES = 2**22
 _SHORT_HORIZON = 2
-_FRESH = 4
+# Long horizons have short steps, in which a plan goes stale more slowly.
+_FRESH, _FRESH_BUDGET = 4, 128
 _CATCH_UP_STEPS = 48
 _NODE_ROWS = 8192
 
@@ -69,7 +70,7 @@ class ForecastLearner:
             self._appraise = chores.live_appraise.bind(self.desk(unit), clock, signals, ahead)
         while chore := self._appraise(self.desk(unit), clock, signals, ahead):
             self.do_chore(chore, unit, signals, ahead)
-        return int(self.desk(unit).track.marks[0]["written"]) - 1, self.question.worth
+        return self.desk(unit).track.written() - 1, self.question.worth
 
     def record(self, unit: Hashable, step: int, inputs: Floats) -> None:
         if self._record is None:
@@ -151,4 +152,6 @@ class ForecastLearner:
             int(self.agenda[0]["longest_ahead"]),
         )
         horizon = min(horizon, MAX_HORIZON, _MOST_PLAN_VALUES // system.n_states)
-        return Plan.new(horizon, _FRESH if horizon <= 64 else _FRESH // 2, system.n_states)
+        return Plan.new(
+            horizon, min(_FRESH, max(1, _FRESH_BUDGET // max(1, horizon))), system.n_states
+        )

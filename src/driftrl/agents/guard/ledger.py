@@ -116,7 +116,7 @@ class Guard(NamedTuple):
         lead, rate = reward - baseline - ticket.expected, 1 / min(arm["steps"], _SIZE_MEMORY)
         arm["size"] += rate * (abs(reward) - arm["size"])
         arm["lead"] += rate * (lead - arm["lead"])
-        # A rule that earns exactly nothing would allow nothing, so the learner's turnover stands in.
+        # A rule that earns exactly nothing would allow nothing, so the learner's size stands in.
         size = self.arms[RULE]["size"] or self.arms[LEARNER]["size"]
         kept = 1 - 1 / max(_LEAST_RECENT, books["steps"] / 16)
         self.ledgers[1]["gain"] *= kept

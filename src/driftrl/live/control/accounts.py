@@ -77,7 +77,8 @@ class Accounts:
     def _shadow_reward(self, unit: Unit, entry: Entry, inputs: dict[str, Any]) -> float:
         """Run the rule one step in the model. What really happened must never steer it."""
         system = self.system
-        assert self.rule and entry.readings is not None
+        assert self.rule
+        assert entry.readings is not None
         readings = dict(entry.readings if unit.shadow is None else unit.shadow)
         for name in system.signals:
             readings[name] = entry.readings[name]
@@ -88,12 +89,15 @@ class Accounts:
         action = rule_action(system, self.rule, readings, allowed)
         readings.update(inputs)
         chances = chances_of(system, readings, action)
-        readings.update(self._drawn(chances))
         unit.shadow = readings
+        if len(chances) == 1:
+            readings.update(chances[0][2])
+            return chances[0][1]
+        readings.update(self._drawn(chances))
         return sum(chance * reward for chance, reward, _ in chances)
 
     def _drawn(self, chances: Chances) -> Any:
-        left = draw(self.random) if len(chances) > 1 else 0.0
+        left = draw(self.random)
         for chance, _, after in chances:
             left -= chance
             if left < 0:

@@ -19,6 +19,7 @@ from driftrl.systems.system import System
 MAX_UNIT_NAME = 200
 # Beyond this, squares and sums of readings or rewards would overflow.
 MAX_MAGNITUDE = 1e100
+_PLAIN, _FLOATS = (float, int, np.float64, np.int64), (float, np.floating)
 
 
 class Readings(NamedTuple):
@@ -41,7 +42,7 @@ def checked_readings(system: System, given: Any, required: Collection[str]) -> R
     for name in system.outside:
         value = given.get(name)
         # NaN is how tables and sensors say that a value is missing.
-        if value is not None and not (isinstance(value, float | np.floating) and value != value):
+        if value is not None and not (isinstance(value, _FLOATS) and value != value):
             number = bounded_number(name, value)
             values[name] = int(number) if number.is_integer() and abs(number) < 2**53 else number
     if len(values) < len(given):
@@ -54,6 +55,8 @@ def checked_readings(system: System, given: Any, required: Collection[str]) -> R
 
 
 def bounded_number(what: str, value: Any) -> float:
+    if type(value) in _PLAIN and -MAX_MAGNITUDE <= value <= MAX_MAGNITUDE:
+        return float(value)
     number = finite_number(what, value)
     if abs(number) > MAX_MAGNITUDE:
         raise InputError(f"{what} is {number:g}, beyond the limit of ±{MAX_MAGNITUDE:g}")

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from typing import Any, Literal
 
+import numpy as np
+
 from driftrl.agents.forecast.outside.forecaster import Period
 from driftrl.agents.guard.ledger import DEFAULT_MAX_LOSS
 from driftrl.core.errors import InputError
@@ -188,7 +190,7 @@ class Controller:
         mask = allowed_now(system, *checked)
         veto = None if allowed is None else arguments.checked_veto(system, allowed)
         mask = mask if veto is None else mask & veto
-        if not mask.any():
+        if not np.count_nonzero(mask):
             raise InputError(f"allowed leaves no action at {checked.values}")
         return Request(
             *checked,

@@ -51,7 +51,7 @@ def explaining_values(
         return misses[np.abs(misses).sum(axis=1).argmin()] if len(found) > 1 else misses[0]
 
     nodes = belief.nodes
-    fresh = nodes[:: 1 + len(nodes) // 32].tolist() + [nodes[-1], 2 * abs(nodes[-1]) + 1]
+    fresh = [*nodes[:: 1 + len(nodes) // 32], nodes[-1], 2 * abs(nodes[-1]) + 1]
     fresh += [0.0] * (len(nodes) == 1)
     for round_ in range(_ROUNDS):
         effects |= {float(each): effect_of(float(each)) for each in fresh if each not in effects}

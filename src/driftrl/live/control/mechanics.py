@@ -1,6 +1,7 @@
 """Single calls of a System's functions, at the readings that really occurred."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,20 @@ from driftrl.systems.rules import Rule
 from driftrl.systems.system import System
 
 Chances = list[tuple[float, float, Mapping[str, Any]]]
+_NUMBER = int, float
 
 
 def allowed_now(system: System, readings: Mapping[str, Any], position: list[float]) -> Bools:
-    call = system.allowed_call
-    if call is None:
-        return system.allowed_at(system.trial_point)[0]
-    if not system.allowed_varies and not any(each % 1 for each in position):
-        state = sum(map(float.__mul__, map(float, position), system.strides.tolist()))
-        return system.allowed_at(system.trial_point)[int(state)]
+    call, mask = system.allowed_call, system.fixed_mask
+    if mask is not None:
+        state = 0.0
+        for place, levels in zip(position, system.levels, strict=True):
+            if call and place % 1:
+                break
+            state = state * len(levels.values) + place
+        else:
+            return mask[int(state)]
+    assert call
     return np.array([bool(call({**readings, "action": each})) for each in system.actions])
 
 
@@ -30,7 +36,7 @@ def chances_of(system: System, readings: Mapping[str, Any], action: int) -> Chan
     given = {**readings, "action": system.actions[action]}
     result = call(given)
     if type(result) is tuple and len(result) == 2 and type(result[1]) is dict:
-        is_finite = isinstance(result[0], int | float) and abs(result[0]) < np.inf
+        is_finite = isinstance(result[0], _NUMBER) and abs(result[0]) < inf
         if is_finite and result[1].keys() == system.state.keys():
             return [(1.0, float(result[0]), result[1])]
     check_result(result, system.levels, lambda: call.shown(given))
@@ -39,9 +45,9 @@ def chances_of(system: System, readings: Mapping[str, Any], action: int) -> Chan
 
 def rule_action(system: System, rule: Rule, readings: Mapping[str, Any], allowed: Bools) -> int:
     """Where the rule's own choice is forbidden, the nearest one is the natural second."""
-    for name, value in zip(system.outside, system.trial_point, strict=True):
+    for name in system.inputs:
         if name not in readings and name not in rule.call.has_default:
-            readings = {**readings, name: value}
+            readings = {**readings, name: system.trial_point[-1]}
     action = rule.action(readings)
     if allowed[action]:
         return action

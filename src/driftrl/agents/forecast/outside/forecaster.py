@@ -65,16 +65,15 @@ class Forecaster:
         track = self.tracks.get(unit)
         if track is None and self.is_timed:
             track = next(reversed(self.tracks.values()), None)
-        if track is None or not track.marks[0]["written"]:
+        if track is None or not (written := track.written()):
             return 0.0
-        last = track.clocks[(track.marks[0]["written"] - 1) % len(track.clocks)]
-        return float(last + self.cycle.pace)
+        return track.clocks.item((written - 1) % len(track.clocks)) + self.cycle.pace
 
     def make_room(self, unit: Hashable) -> None:
         """Double a unit's full history, unless it has its share and must wrap around."""
         track = self.tracks[unit]
         share = min(MOST_ROWS, max(2 * MOST_UNSETTLED, _MOST_ROWS_IN_ALL // len(self.tracks)))
-        if track.marks[0]["written"] == len(track.rows) < share:
+        if track.written() == len(track.rows) < share:
             capacity = min(share, 2 * len(track.rows))
             rows = new_rows(capacity, self.n_readings)
             rows[: len(track.rows)] = track.rows
@@ -82,12 +81,12 @@ class Forecaster:
 
     @property
     def rows_kept(self) -> int:
-        return sum(min(each.marks[0]["written"], len(each.rows)) for each in self.tracks.values())
+        return sum(min(each.written(), len(each.rows)) for each in self.tracks.values())
 
     def recent(self, count: int) -> Iterator[tuple[Records, Floats]]:
         """About `count` rows in all, with their clocks, from the units that were used last."""
         for track, first in self._tails(count):
-            places = np.arange(first, track.marks[0]["written"]) % len(track.rows)
+            places = np.arange(first, track.written()) % len(track.rows)
             yield track.rows[places], track.clocks[places]
 
     def recent_values(self, count: int) -> Floats:
@@ -107,13 +106,13 @@ class Forecaster:
         for track in reversed(self.tracks.values()):
             if count <= 0:
                 return
-            written = int(track.marks[0]["written"])
+            written = track.written()
             taken = min(count, written, len(track.rows) - 1)
             count -= taken
             yield track, written - taken
 
     def _replayed(self, model: Predictor, track: Track, first: int) -> Track:
-        written = int(track.marks[0]["written"])
+        written = track.written()
         # The row after the last may already hold the decision that is being made.
         first = max(first, written - len(track.rows) + 1)
         fresh = Track.over(track.rows, track.clocks, first, written, int(model.about[0]["slots"]))

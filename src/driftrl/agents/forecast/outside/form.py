@@ -29,7 +29,7 @@ class Cycle(NamedTuple):
 
 
 def scales_for(values: Floats, knees: Floats) -> Records:
-    """From values [rows, readings]. `low` and `high` span nearly all of y, and `floor` is a value of x."""
+    """From values [rows, readings]. `low` to `high` is nearly all of y; `floor` is an x."""
     fields = dict.fromkeys(("knee", "centre", "spread", "low", "high", "floor"), float)
     scales = records(len(knees), **fields)
     for reading, (column, knee) in enumerate(zip(values.T, knees, strict=True)):

@@ -59,6 +59,10 @@ class Track(NamedTuple):
         profiles = np.zeros((n_readings, slots * (N_PROFILES - 1 + WEEK), 2))
         return Track(rows, clocks, marks, new_summaries(n_readings), profiles)
 
+    def written(self) -> int:
+        """For Python, which takes five times as long to read a record's field by name."""
+        return self.marks.item(0)[0]
+
     def can_settle(self) -> bool:
         marks = self.marks[0]
         step = marks["settled"]

@@ -1,9 +1,9 @@
 """Backward induction along one unit's forecast, which ends on the contexts' long-run values.
 
 Each lead has its own law, centred on its forecast and as wide as a one-step error, since that is
-all the doubt that will be left when its decision comes. The values of the coming steps are kept.
-Near ones are worked out again at every decision, those twice as far half as often, and so on, so
-a long horizon costs little more than a short one.
+all the doubt that will be left when its decision comes. What each coming step adds to the long-run
+values is kept. Near steps are worked out again at every decision, those twice as far half as often,
+and so on, so a long horizon costs little more than a short one.
 """
 
 from typing import NamedTuple
@@ -82,17 +82,21 @@ def look_ahead(
         is_ready &= pages.has_all(lattice)
         if not is_ready:
             continue
+        if lead == depth and lead + 1 < rows:
+            kept = plan.values[(now + lead + 1) % rows]
+            for state in range(len(kept)):
+                values.added[state] = kept[state]
         for reading in range(len(values.onward)):
             values.expect(model, reading, forecasts[lead], forecasts[lead + 1, reading]["mean"])
-        if lead + 1 < rows:
-            corners = find_contexts(values, lattice, model, -1, -1)
-            planned = plan.values[(now + lead + 1) % rows]
-            for state in range(len(planned)):
-                values.added[state] = planned[state] - values.mixed(lattice, corners, state)
         if lead:
             found = plan.values[(now + lead) % rows]
-            follows_inputs = rows <= _NEAR
-            back_up(values, lattice, pages, model, states, states, follows_inputs, found)
+            back_up(values, lattice, pages, model, states, states, rows <= _NEAR, found)
+            for reading in range(len(values.onward)):
+                values.onward[reading]["next_mean"] = forecasts[lead, reading]["mean"]
+            corners = find_contexts(values, lattice, model, -1, -1)
+            for state in range(len(found)):
+                found[state] -= values.mixed(lattice, corners, state)
+                values.added[state] = found[state]
     if is_ready:
         marks["last"], marks["clock"] = max(marks["last"], now + depth), clock
         _weigh_here(values, lattice, pages, model, question)
