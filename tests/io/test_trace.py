@@ -69,6 +69,7 @@ def test_a_skipped_empty_row_is_reported(read):
         ("date,x\n01/02/2024,1\n01/03/2024,2\n", "line 2.*ambiguous"),
         ("date,x\n2024-01-01,1\n2024-01-02,1\n2024-01-03,1\n2042-01-04,1\n", "line 5.*2042"),
         ("date,x\n2024-01-01,1\n2024-13-02,1\n2024-01-03,1\n", "line 3.*not a date"),
+        ("date,x\n2024/02/12,1\n2024/13/02,1\n2024/02/14,1\n", "line 3.*not a date"),
         ("time,x\n45000,1\n45000.5,2\n", "line 2.*spreadsheet"),
         ("time,x\n3.1,1\n0.2,1\n9,1\n0.7,1\n5,1\n", "line 3.*--time none"),
     ],

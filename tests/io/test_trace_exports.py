@@ -111,6 +111,13 @@ def test_a_unit_may_change_its_prefix_from_row_to_row(read, name, cells, values,
     assert (trace.values.tolist(), trace.unit) == (pytest.approx(values), unit)
 
 
+@pytest.mark.parametrize("pattern", ["%b-%y", "%B %Y", "%Y-%m"])
+def test_months_are_put_in_order(read, pattern):
+    text = stamped("month,x", *pd.to_datetime(["2023-09", "2023-08", "2023-07"]).strftime(pattern))
+    assert read(text).values.tolist() == VALUES[::-1]
+    assert read(text, time_format=pattern).values.tolist() == VALUES[::-1]
+
+
 def test_a_status_under_the_header_is_no_unit(read):
     assert read(each_hour("Id,m1\nStatusCode,Complete", "2023/06/14 0{}:00:00")).unit is None
 

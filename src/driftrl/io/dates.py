@@ -30,6 +30,7 @@ _SPAN_END = re.compile(
 )
 # As the Unix command date prints it.
 _YEAR_LAST = re.compile(r"[A-Za-z]{3} ([A-Za-z]{3}) +(\d\d?) (\d\d:.*) (\d{4})")
+_MONTH = re.compile(r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*(-\d\d|[- ]\d{4})")
 OR_IGNORE = f"or give {option('time', 'none')} to take the rows as they come"
 _ZONE = re.compile(
     r"\s?(?:(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?|\(?(?<![A-Z])(Z|UTC|[A-Z]{2,4}T)\)?)$",
@@ -52,7 +53,7 @@ def plain_time(cell: str) -> str:
     """One time, with its date before its clock."""
     if match := _YEAR_LAST.fullmatch(cell):
         return match.expand(r"\1 \2 \4 \3")
-    return _SPAN_END.sub("", cell)
+    return f"1-{cell}" if _MONTH.fullmatch(cell) else _SPAN_END.sub("", cell)
 
 
 def read_clocks(text: Texts) -> Floats:
@@ -70,7 +71,9 @@ def read_dates(
     `text` stands in for the cells, where several columns make up a time.
     """
     text = table.text(column) if text is None else text
-    if plain_time(text[0]) != text[0] and not (time_format and _YEAR_LAST.fullmatch(text[0])):
+    if plain_time(text[0]) != text[0] and (
+        "%" not in (time_format or "") or _SPAN_END.search(text[0])
+    ):
         text = np.array([plain_time(cell) for cell in text], object)
     text, ahead = _without_zones(table, column, text)
     if time_format and "%" in time_format:
@@ -169,15 +172,16 @@ def _cut_at_blank(text: Texts) -> list[pd.Categorical] | None:
 
 def _cut_by_pattern(text: Texts) -> list[pd.Categorical]:
     pieces = [match.groups() if (match := STAMP.fullmatch(cell)) else ("", "") for cell in text]
-    return [pd.Categorical.from_codes(*pd.factorize(each)) for each in np.array(pieces, object).T]
+    return [pd.Categorical(each) for each in np.array(pieces, object).T]
 
 
 def _days(dates: Texts, pattern: str) -> Floats:
     """Days since 1970, or NaN. A month's name or a leading year of four digits needs no order."""
     slashed = np.array([re.sub("[-.]", "/", cell) for cell in dates], object)
-    seconds = np.fmax(*(_by_pattern(slashed, pattern.replace("y", year)) for year in "yY"))
-    is_plain = np.array([bool(re.search(r"^\d{4}|[A-Za-z]", cell)) for cell in dates])
-    seconds[is_plain] = _by_pattern(dates[is_plain], "mixed")
+    patterns = (pattern, pattern.replace("y", "Y"), "%Y/%m/%d", "%Y/%m")
+    seconds: Floats = np.fmax.reduce([_by_pattern(slashed, each) for each in patterns])
+    is_named = np.array([bool(re.search("[A-Za-z]", cell)) for cell in dates])
+    seconds[is_named] = _by_pattern(dates[is_named], "mixed")
     return seconds / DAY
 
 

@@ -11,7 +11,7 @@ from driftrl.io.cells import is_numeric
 from driftrl.io.grid import HOUR
 from driftrl.io.spelling import option, plain_name
 from driftrl.io.table import Table
-from driftrl.io.times import Times, direction_of
+from driftrl.io.times import Times, direction_of, is_ordered
 
 _SOURCE_NAME = re.compile(
     r".*(entity|sensor|device|series|site|station|host|server|instance|meter|metric|symbol|ticker"
@@ -76,10 +76,10 @@ def several_series(table: Table, column: int, may_be_periods: bool = False) -> I
 
 def refuse_unlabelled_series(table: Table, times: Times, values: Floats) -> None:
     """Refuse long runs of rows that go over the same stretch of time, unless they are copies."""
+    if is_ordered(times.seconds):
+        return
     seconds = direction_of(times.seconds) * times.seconds
     starts_over = np.diff(seconds, prepend=seconds[0]) < 0
-    if not starts_over.any():
-        return
     rows = pd.DataFrame({"time": seconds, "value": values, "run": np.cumsum(starts_over)})
     runs = rows.drop_duplicates(["time", "value"]).sort_values("time", kind="stable")["run"]
     # Rows that came late or were shuffled make about two changes of run for each run.

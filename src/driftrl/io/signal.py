@@ -171,7 +171,7 @@ def _refuse_meter(values: Floats, may_be_packets: bool) -> None:
     readings = values[~np.isnan(values)]
     before, after = readings[:-1], readings[1:]
     is_rise, is_fall = after > before, after < before
-    rises, falls = np.count_nonzero(is_rise), np.count_nonzero(is_fall)
+    rises, falls = int(np.count_nonzero(is_rise)), int(np.count_nonzero(is_fall))
     is_meter = rises >= max(20, 40 * falls)
     # Less will do if each fall is a reset, unless the rises are all equal, as in a made-up ramp.
     if rises >= 4 * falls and (after[is_fall] <= before[is_fall] / 2).all():

@@ -68,7 +68,9 @@ def read_values(
             column, spelt = unit_column, table.text(unit_column)
             codes, units = pd.factorize(spelt)[0], list(dict.fromkeys(spelt))
     units, present = [each or usual for each in units], ~np.isnan(values)
-    used = [units[code] for code in np.unique(codes[present]) if units[code]]
+    if not any(units):
+        return values, None
+    used = [units[code] for code in np.flatnonzero(np.bincount(codes, present)) if units[code]]
     if not used:
         return values, None
     kinds, sizes = zip(*map(_measure, units), strict=True)
