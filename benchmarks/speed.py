@@ -23,6 +23,7 @@ MEASURES = {
             "study",
             "live",
             "reading",
+            "fitting",
         )
     },
 }

@@ -43,11 +43,11 @@ def test_environments_models_and_files_pass_check_env(tmp_path):
         check_strictly(to_gymnasium(source))
 
 
-def test_gymnasium_is_loaded_only_when_asked_for():
+def test_gymnasium_and_pandas_are_loaded_only_when_asked_for():
     code = """
 import sys, driftrl
 driftrl.compare
-assert "gymnasium" not in sys.modules
+assert not {"gymnasium", "pandas"} & sys.modules.keys()
 assert driftrl.gym.run
 """
     subprocess.run([sys.executable, "-c", code], check=True)
