@@ -18,6 +18,7 @@ class Stream(IntEnum):
     NOISE = 1
     AGENT = 2
     START = 3
+    GUARD = 4
 
 
 def check_seed(seed: Any) -> int:

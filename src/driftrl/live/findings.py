@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from driftrl.agents.guard.ledger import Standing
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.systems.labels import Labels
 
@@ -30,3 +31,4 @@ class Findings:
     memory: dict[str, float] | None = None  # in steps, for "rewards" and "transitions"
     uses_context: bool | None = None
     changes: tuple[int, ...] | None = None  # the steps at which it saw the world switch
+    standing: Standing | None = None  # against the starting policy

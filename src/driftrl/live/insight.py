@@ -19,6 +19,7 @@ class Insight(Findings):
         for key in ("states", "actions"):
             labels = found.pop(key)
             found |= {f"n_{key}": labels.count, f"{labels.kind}_names": labels.names}
+        found["standing"] = self.standing and self.standing._asdict()
         if self.outcomes is not None:
             keys = ("state", "action", "next_state", "probability")
             found["outcomes"] = {

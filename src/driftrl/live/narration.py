@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from driftrl.agents.guard.wording import standing_lines
 from driftrl.core.text import table_lines
 from driftrl.live.findings import Findings
 from driftrl.systems.labels import Labels
@@ -29,6 +30,8 @@ def _facts(insight: Findings) -> list[str]:
         f"{insight.actions.count:,} actions, rewards from {low:g} to {high:g}",
         f"gain: {gain}",
     ]
+    if insight.standing is not None:
+        facts += standing_lines(insight.standing)
     if insight.memory is not None:
         spans = ", ".join(f"{steps:,.0f} steps for {key}" for key, steps in insight.memory.items())
         facts.append(f"memory: {spans}" + ("; uses context" if insight.uses_context else ""))

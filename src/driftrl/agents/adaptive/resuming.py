@@ -22,7 +22,6 @@ from driftrl.core.arrays import Floats, Ints
 def resumed(learner: Adaptive, known: Knowledge) -> Adaptive:
     """`learner` is new, and was built with the known period and starting policy."""
     learner.model.skip(known.clock or 0)
-    learner.summary["trust"] = known.trust
     for step in known.changes.tolist():
         learner.model.pace.report_change(step)
     if not len(known.pair):

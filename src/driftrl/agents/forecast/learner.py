@@ -12,7 +12,7 @@ from driftrl.agents.forecast.outside.errors import Z_VALUES
 from driftrl.agents.forecast.outside.forecaster import Forecaster, Period
 from driftrl.agents.forecast.outside.form import from_model, level_of, to_model
 from driftrl.agents.forecast.outside.predictor import new_forecasts
-from driftrl.agents.forecast.planning.backup import Values
+from driftrl.agents.forecast.planning.backup import SMALL_SYSTEM, Values
 from driftrl.agents.forecast.planning.lookahead import Plan, Question
 from driftrl.agents.forecast.planning.scribe import Mechanics, Scribe
 from driftrl.agents.forecast.planning.sweeping import Sweeper
@@ -147,8 +147,9 @@ class ForecastLearner:
 
     def new_plan(self) -> Plan:
         system, cycle = self.system, self.forecaster.cycle
+        is_small = system.n_pairs <= SMALL_SYSTEM
         horizon = max(
-            math.ceil(_CYCLES_AHEAD * cycle.steps) if cycle.slots else _SHORT_HORIZON,
+            math.ceil(_CYCLES_AHEAD * cycle.steps) if cycle.slots else _SHORT_HORIZON * is_small,
             int(self.agenda[0]["longest_ahead"]),
         )
         horizon = min(horizon, MAX_HORIZON, _MOST_PLAN_VALUES // system.n_states)

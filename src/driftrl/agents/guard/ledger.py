@@ -81,10 +81,11 @@ class Guard(NamedTuple):
         guard.books["max_loss"] = max_loss
         return guard
 
-    def choose(self, turns: Records) -> Ticket:
+    def choose(self, turns: Records, width: int) -> Ticket:
+        """`width` is the number of machines that share these turns."""
         turn, books = turns[0], self.books[0]
         if turn["left"] <= 0:
-            _begin_stretch(self, turns)
+            _begin_stretch(self, turns, width)
         turn["left"] -= 1
         turn["age"] += 1
         acting = RULE
@@ -157,12 +158,15 @@ class Guard(NamedTuple):
         doubt = _SIGMAS * math.sqrt(self.variance() * recent["exposure"])
         return recent["gain"] + recent["allowance"] + doubt < 0
 
+    def has_handed_over(self) -> bool:
+        return self.books[0]["odds"] > 1 and self.slack() >= 0
+
     def standing(self) -> Standing:
         books, ledger = self.books[0], self.ledgers[0]
         gain, share = float(ledger["gain"]), float(books["odds"] / (1 + books["odds"]))
         margin = _SIGMAS * math.sqrt(self.variance() * ledger["exposure"])
         return Standing(
-            "learner" if share > 0.5 and self.slack() >= 0 else "rule",
+            "learner" if self.has_handed_over() else "rule",
             share,
             int(books["steps"]),
             gain,
@@ -172,12 +176,12 @@ class Guard(NamedTuple):
 
 
 @compiled_apart
-def _begin_stretch(guard: Guard, turns: Records) -> None:
+def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
     turn, books, rule = turns[0], guard.books[0], guard.arms[RULE]
-    length, odds = _FIRST_LENGTH, 0.0
+    length, odds = width * _FIRST_LENGTH, 0.0
     if rule["stretches"] >= _FIRST_STRETCHES:
         # Longer stretches inherit less from each other, and shorter ones are more alike.
-        length = max(_LEAST_LENGTH, int(2 * turn["age"] ** (1 / 3)))
+        length = width * max(_LEAST_LENGTH, int(2 * (turn["age"] / width) ** (1 / 3)))
         slack, variance = guard.slack(), guard.variance()
         room = (slack / _SIGMAS) ** 2 - variance * guard.ledgers[0]["exposure"]
         # The room is spread over the stretches to come, so that one bad draw does not use it up.

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from driftrl.agents.adaptive.filters import CONTEXTUAL, N_FILTERS
 from driftrl.agents.adaptive.learner import Adaptive
@@ -14,8 +15,11 @@ from driftrl.agents.adaptive.version import version_of
 from driftrl.agents.contract.arguments import checked_policy
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.task import Task
+from driftrl.agents.guard.guarded import Guarded
+from driftrl.agents.guard.ledger import DEFAULT_MAX_LOSS
 from driftrl.agents.recipes.recipe import Recipe, Steps
 from driftrl.core.arrays import Ints
+from driftrl.core.errors import InputError
 from driftrl.core.limits import check_limit
 
 MAX_PAIRS = 2_000_000
@@ -35,12 +39,22 @@ class AdaptiveRecipe(Recipe):
 
     period: Steps | None = None
     policy: Any = None
+    max_loss: NonNegativeFloat = DEFAULT_MAX_LOSS
     without: (
         Literal["forgetting", "context", "switches", "local-tests", "probing", "optimism", "sweeps"]
         | None
     ) = None
 
-    def build(self, task: Task) -> Adaptive:
+    def build(self, task: Task) -> Adaptive | Guarded:
+        return self._guarded(self._learner(task), task)
+
+    def _guarded(self, learner: Adaptive, task: Task) -> Adaptive | Guarded:
+        policy = self._starting_policy(task)
+        if policy is None and "max_loss" in self.model_fields_set:
+            raise InputError("max_loss limits the loss to a starting policy, so give policy too")
+        return learner if policy is None else Guarded.new(learner, task, policy, self.max_loss)
+
+    def _learner(self, task: Task) -> Adaptive:
         check_limit("the number of state-action pairs for adaptive", task.n_pairs, MAX_PAIRS)
         # Only the user can give the period: an environment is never asked.
         period = self.told(task, "period") if self.period else 0
@@ -51,16 +65,19 @@ class AdaptiveRecipe(Recipe):
         elif self.without == "forgetting":
             barred[1:] = 1
         model = Model.new(task.n_states, task.n_pairs, period, barred, tuning)
-        return Adaptive.new(task, model, self._starting_policy(task), tuning)
+        return Adaptive.new(task, model, None, tuning)
 
     @classmethod
     def version(cls) -> str:
         return _version()
 
     @classmethod
-    def resume(cls, task: Task, parameters: dict[str, Any], knowledge: Knowledge) -> Adaptive:
+    def resume(
+        cls, task: Task, parameters: dict[str, Any], knowledge: Knowledge
+    ) -> Adaptive | Guarded:
         known = {"period": knowledge.period or None, "policy": knowledge.policy}
-        return resumed(cls.checked("adaptive", parameters | known).build(task), knowledge)
+        recipe = cls.checked("adaptive", parameters | known)
+        return recipe._guarded(resumed(recipe._learner(task), knowledge), task)
 
     def _starting_policy(self, task: Task) -> Ints | None:
         if self.policy is None:

@@ -17,7 +17,7 @@ from driftrl.systems.system import System
 
 @kernel
 def _choose(guard: Guard, turn: Records) -> Ticket:
-    return guard.choose(turn)
+    return guard.choose(turn, 1)
 
 
 @kernel

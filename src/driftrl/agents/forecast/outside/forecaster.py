@@ -21,6 +21,9 @@ _FIRST_ROWS = 64
 _TRIAL_ROWS, _TRIAL_CYCLES = 2048, 9
 _LEAST_TRIAL_ROWS = 24
 _KNEES = (0.0, 1.0, 0.03)  # in typical values
+# A reading that is always positive gets this much log-likelihood a row for a scale that keeps it so.
+# A linear scale puts chance near zero, which likelihood hardly sees and a cost in 1/x dreads.
+_HEAD_START = (0.0, 0.0, 0.08)
 _COARSE_SLOTS, MOST_SLOTS = 48, 2016
 # A cycle that is not clear in the periodogram must raise a trial's log-likelihood by this much.
 _CYCLE_EVIDENCE = 6.0
@@ -140,6 +143,8 @@ class Forecaster:
             return scales_for(values, knees[0])
         options = np.array([scales_for(values, each) for each in knees], self.model.scales.dtype)
         fits = [self._likelihoods(each, cycle, _TRIAL_ROWS) for each in options]
+        rows = min(_TRIAL_ROWS, len(values)) * ~(values <= 0).any(axis=0)
+        fits = np.array(fits) + np.outer(_HEAD_START, rows)
         return options[np.argmax(fits, axis=0), np.arange(self.n_readings)]
 
     def _best_cycle(self, scales: Records, cycles: list[Cycle]) -> Cycle:

@@ -20,7 +20,7 @@ from driftrl.jit.indexing import span
 from driftrl.systems.corners import find_corners, strides_of
 
 _MOST_CONTEXTS, _FEW_CONTEXTS, _MOST_VALUES = 32, 10, 2**22
-_SMALL_SYSTEM = 3000  # pairs
+SMALL_SYSTEM = 3000  # pairs
 
 
 @part
@@ -36,7 +36,7 @@ class Values(NamedTuple):
 
     @staticmethod
     def new(n_states: int, n_actions: int, n_readings: int) -> "Values":
-        is_small = n_states * n_actions <= _SMALL_SYSTEM or n_readings > 1
+        is_small = n_states * n_actions <= SMALL_SYSTEM or n_readings > 1
         most = min(_MOST_CONTEXTS if is_small else _FEW_CONTEXTS, _MOST_VALUES // n_states)
         levels = int(most ** (1 / max(1, n_readings)) + 1e-9)
         return Values(

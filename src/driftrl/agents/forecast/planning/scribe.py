@@ -16,7 +16,7 @@ from driftrl.systems.outcomes import Outcomes
 from driftrl.systems.system import Columns, System
 from driftrl.systems.tables import Table, tabulate
 
-_CALLS = 2_000_000  # of `step`, if every cell were asked for
+_CALLS = 1_200_000  # of `step`, if every cell were asked for
 _LEAST_CELLS, _MOST_CELLS, _MOST_NODES = 12, 2**17, 128
 
 Mechanics = Callable[[Columns], Outcomes]
