@@ -22,6 +22,7 @@ MEASURES = {
             "solver",
             "study",
             "live",
+            "controller",
             "reading",
             "fitting",
         )

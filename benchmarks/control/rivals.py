@@ -4,6 +4,7 @@ import math
 from collections import deque
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 import video
 
@@ -27,8 +28,16 @@ class Rival:
 
 
 class Fixed(Rival):
+    """A rule, which gets the latest value of each input too."""
+
     def __init__(self, rule):
-        self.choose = rule
+        self.rule, self.latest = rule, {}
+
+    def choose(self, **readings):
+        return self.rule(**self.latest | readings)
+
+    def learn(self, **readings):
+        self.latest = readings
 
 
 class RobustMPC(Rival):
@@ -70,9 +79,8 @@ class RobustMPC(Rival):
             left = (np.maximum(left, 0) + video.CHUNK_SECONDS).ravel() - seconds[:, None]
             worth = (worth.reshape(rungs, -1) + self.quality[:, :, None]).reshape(rungs, -1)
             worth += video.STALL_COST * np.minimum(left, 0)
-        best = worth.reshape(-1, rungs).T.max(axis=1)
-        # Ties go to the higher rung.
-        return int(np.flatnonzero(best >= best.max() - 1e-9)[-1])
+        # Plans often tie, and the lower first rung then does better.
+        return int((np.flatnonzero(worth >= worth.max() - 1e-9) % rungs).min())
 
 
 class Kubernetes(Rival):
@@ -126,14 +134,14 @@ class ForecastAndPlan(Rival):
         self.capacity, self.efficiency = capacity, efficiency
         self.level_rate, self.season_rate = level, season
         self.level, self.seasons, self.clock = 0.0, np.zeros(period), 0
-        self.leads = np.arange(1, period + 1)
+        self.leads = np.arange(1, 2 * period + 1)
         self.fading = fading**self.leads
 
     def decide(self, readings, ahead=None):
         path = self._forecast(readings["price"])
         if ahead:
             path[: len(ahead["price"])] = ahead["price"]
-        worths = charge_worths(path.tolist(), self.capacity, self.efficiency)
+        worths = charge_worths(path, self.capacity, self.efficiency)
         charge, price = readings["charge"], readings["price"]
         gains = {0: 0.0}
         if charge > 0:
@@ -158,17 +166,14 @@ class ForecastAndPlan(Rival):
         return self.level + self.seasons[(phase + self.leads) % period] + unexplained * self.fading
 
 
+@numba.njit
 def charge_worths(prices, capacity, efficiency):
     """The greatest profit on these prices from each charge, by backward induction."""
-    worths = [0.0] * (capacity + 1)
-    for price in reversed(prices):
-        paid, earned, edged = (
-            price / efficiency,
-            price * efficiency,
-            [-math.inf, *worths, -math.inf],
-        )
-        worths = [
-            max(edged[charge] + earned, edged[charge + 1], edged[charge + 2] - paid)
-            for charge in range(capacity + 1)
-        ]
+    worths = np.zeros(capacity + 1)
+    for price in prices[::-1]:
+        below = -math.inf
+        for charge in range(capacity + 1):
+            here, above = worths[charge], worths[charge + 1] if charge < capacity else -math.inf
+            worths[charge] = max(below + price * efficiency, here, above - price / efficiency)
+            below = here
     return worths

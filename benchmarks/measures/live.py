@@ -1,21 +1,14 @@
 """The cost of a live `act` plus `observe` of `adaptive`, and its memory over ten million steps."""
 
-import resource
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
-from timing import Verdicts
+from timing import Verdicts, resident_megabytes
 
 import driftrl
 
 BATCHES, BATCH = 10, 1_000_000
-
-
-def resident_megabytes() -> float:
-    """Current and not peak memory, which compiling would set."""
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
 # Real experience, replayed, so that the time of an environment is not counted.

@@ -2,11 +2,13 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -36,6 +38,11 @@ def best_seconds(
         work()
         times.append(clock() - began)
     return min(times)
+
+
+def resident_megabytes() -> float:
+    """Current and not peak memory, which compiling would set."""
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
 
 
 class Finished(NamedTuple):

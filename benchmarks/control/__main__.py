@@ -1,0 +1,74 @@
+"""Markdown tables of the controller beside today's rules and its rivals, tuned in hindsight.
+
+    python benchmarks/control [PROBLEM ...] [--seeds N] [--fraction F] [--traces FOLDER]
+
+Margins are 95% intervals, over seeds or videos. docs/results.md says where to get the traces.
+"""
+
+import argparse
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import live
+import simulated
+
+
+def period(options):
+    yield (
+        "Reward after ten periods",
+        "Rule",
+        "Given the period",
+        "Not given it",
+        "Share of lead lost",
+    )
+    for label, (rule, given, not_given) in chain(
+        live.period_rewards(options), simulated.period_rewards(options)
+    ):
+        lost = f"{(given - not_given) / (given - rule):.1%}" if given > rule else "no lead"
+        yield label, *(f"{each:.4f}" for each in (rule, given, not_given)), lost
+
+
+PROBLEMS = {
+    "loads": partial(simulated.scores, cases=simulated.LOADS),
+    "bitrate": partial(simulated.scores, cases=simulated.THROUGHPUTS),
+    "cell": partial(simulated.scores, cases=simulated.CELL),
+    "hold-1": partial(simulated.scores, cases=simulated.LOADS + simulated.CELL, hold=1),
+    "battery": live.battery,
+    "autoscale": live.autoscale,
+    "lost-sales": live.lost_sales,
+    "video": live.videos,
+    "period": period,
+}
+
+
+def parsed_options():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("problems", nargs="*", metavar="PROBLEM", help=", ".join(PROBLEMS))
+    parser.add_argument("--seeds", type=int, default=5, help="how many seeds")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--fraction", type=float, default=1, help="the first part of each run")
+    parser.add_argument("--videos", choices=["test", "train"], default="test")
+    parser.add_argument("--traces", type=Path, default=Path(__file__).parents[1] / "traces")
+    options = parser.parse_args()
+    if unknown := set(options.problems) - set(PROBLEMS):
+        parser.error(f"unknown problem {unknown.pop()!r}; choose from {', '.join(PROBLEMS)}")
+    if options.seeds < 1 or not 0 < options.fraction <= 1:
+        parser.error("--seeds must be at least 1, and --fraction above 0 and at most 1")
+    if options.problems != ["lost-sales"] and not options.traces.is_dir():
+        parser.error(f"there is no folder {options.traces}; name the traces' folder with --traces")
+    options.seeds = range(options.first_seed, options.first_seed + options.seeds)
+    return options
+
+
+if __name__ == "__main__":
+    options = parsed_options()
+    for name in options.problems or PROBLEMS:
+        rows = PROBLEMS[name](options)
+        header = next(rows)
+        # Rows take minutes, so each is shown as it comes.
+        for row in chain([header, ["---"] * len(header)], rows):
+            print(f"| {' | '.join(row)} |", flush=True)
+        print()
