@@ -6,7 +6,7 @@ from support.pages import README, ROOT, code_of, run_python_of
 
 from driftrl.agents.recipes.registry import RECIPES
 
-PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [README, *sorted(ROOT.glob("docs/**/*.md"))]
 WITH_PYTHON = [page for page in PAGES if code_of(page, "python")]
 
 
