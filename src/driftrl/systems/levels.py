@@ -35,7 +35,9 @@ class Levels:
     def __init__(self, name: str, given: Any, *, keep_order: bool = False) -> None:
         if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Collection):
             raise InputError(f"{name} needs a list or range of levels, not {given!r:.60}")
-        check_limit(f"the number of levels of {name}", len(given), MAX_STATES)
+        # The len of a vast range overflows.
+        count = given.index(given[-1]) + 1 if isinstance(given, range) and given else len(given)
+        check_limit(f"the number of levels of {name}", count, MAX_STATES)
         values = [each.item() if isinstance(each, np.generic) else each for each in given]
         if not values:
             raise InputError(f"{name} has no levels")

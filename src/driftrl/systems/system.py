@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from keyword import iskeyword
 from typing import Any
 
 import numpy as np
@@ -174,7 +175,7 @@ def _names(kind: str, given: Any) -> tuple[str, ...]:
 
 def _check_names(names: list[Any]) -> None:
     for name in names:
-        if not isinstance(name, str) or not name.isidentifier():
+        if not isinstance(name, str) or not name.isidentifier() or iskeyword(name):
             raise InputError(f"a reading's name must suit a Python parameter, unlike {name!r}")
         if name in _RESERVED:
             raise InputError(f"a reading cannot be called {name!r}")

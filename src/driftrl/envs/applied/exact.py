@@ -48,7 +48,7 @@ class ExactlyTraced(TraceDriven):
         views = views_for(system, points, run, Rule(system, self.rule()), self.bins)
         course = course_of(system, points, views)
         if "start_state" not in self.model_fields_set:
-            attributes["start_state"] = first_state(system, self.start(), views, run)
+            attributes["start_state"] = first_state(system, self.start(), views)
         if scale != 1:
             attributes["notes"] += (f"The trace was divided by {scale:.4g}.",)
         rule = fixed_rule(views, course.allowed)

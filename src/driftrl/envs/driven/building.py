@@ -114,7 +114,7 @@ def env_from_system(
         lambda wanted, _: samples[np.minimum(wanted, len(samples) - 1)],
         hold,
         name=name,
-        start_state=first_state(system, start or {}, views, samples),
+        start_state=first_state(system, start or {}, views),
         length=len(samples) * hold,
         period=whole_number("period", period, 1, MAX_HORIZON) if period else day,
         notes=tuple(dict.fromkeys(note for each in read for note in each.notes)),
@@ -122,11 +122,8 @@ def env_from_system(
     )
 
 
-def first_state(system: System, start: Mapping[str, Any], views: Views, run: Ints) -> StartState:
+def first_state(system: System, start: Mapping[str, Any], views: Views) -> StartState:
     for name in start.keys() - system.state.keys():
         raise unknown_name("state reading", name, system.state)
     places = [each.place(start[each.name]) if each.name in start else 0 for each in system.levels]
-    # No input has been seen yet, so with inputs the first view is only the commonest one.
-    usual = np.bincount(views.of(run, run)).argmax()
-    view = usual if system.inputs else views.of(run[:1], run[:1])[0]
-    return int(np.dot(places, system.strides) * views.count + view)
+    return int(np.dot(places, system.strides) * views.count + views.first)

@@ -4,7 +4,7 @@ Two situations share a view if they fall in the same quantile bins and the rule 
 in every state. So the rule is exactly a policy over the environment's states.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ class Views(NamedTuple):
     count: int
     of: Callable[[Ints, Ints], Ints]
     rule_actions: Ints | None  # [system states, views]
+    first: int = 0  # at the first step, when no input has been seen
 
 
 def views_for(
@@ -38,6 +39,9 @@ def views_for(
     now, before = np.append(every, typical[1:]), np.append(every, typical[:-1])
     keys, first = np.unique(key(now, before), return_index=True)
     seen = np.hstack([points[now[first], :n_signals], points[before[first], n_signals:]])
+    # The last row is the first step's. Its inputs are yet to be seen, so take the middle bins.
+    middle = np.quantile(points[typical, n_signals:], 0.5, axis=0, method="lower")
+    seen = np.vstack([seen, np.append(points[typical[0], :n_signals], middle)])
     asked = [name in rule.call.names for name in system.outside] if rule else []
     if bins is None:
         bins = 1 if any(asked) else _USUAL_BINS.get(len(system.outside), 1)
@@ -47,23 +51,27 @@ def views_for(
     ]
     if rule:
         distinct, which = np.unique(seen * asked, axis=0, return_inverse=True)
-        answers, answer = np.unique(
-            [rule_actions(system, rule, each) for each in as_given(distinct, points)],
-            axis=0,
-            return_inverse=True,
-        )
-        traits.insert(0, answer[which])
+        given = as_given(distinct, points)
+        actions = [rule_actions(system, rule, each) for each in given]
+        actions.append(rule_actions(system, rule, given[which[-1]], unseen=system.inputs))
+        answers, answer = np.unique(actions, axis=0, return_inverse=True)
+        traits.insert(0, np.append(answer[which[:-1]], answer[-1]))
     kinds, view = np.unique(np.transpose(traits), axis=0, return_inverse=True)
     check_limit("the number of views of the outside readings", len(kinds), MAX_VIEWS, "lower bins")
     return Views(
         len(kinds),
         lambda now, before: view[np.searchsorted(keys, key(now, before))],
         answers[kinds[:, 0]].T if rule else None,
+        int(view[-1]),
     )
 
 
-def rule_actions(system: System, rule: Rule, point: list[float]) -> list[int]:
+def rule_actions(
+    system: System, rule: Rule, point: list[float], unseen: Sequence[str] = ()
+) -> list[int]:
     columns = system.columns(np.arange(system.n_states) * system.n_actions, [point])
+    for name in unseen:
+        del columns[name]
     return [rule.action(row_of(columns, state)) for state in range(system.n_states)]
 
 
