@@ -70,11 +70,11 @@ class Guard(NamedTuple):
 
     @staticmethod
     def new(max_loss: float, random: Random) -> "Guard":
-        books = ("max_loss", "steps", "stretches", "pending", "odds", "agreement", "distance")
+        books = ("max_loss", "steps", "stretches", "pending", "odds", "has_model")
         arms = ("steps", "size", "lead", "stretches", "mean", "variance")
         guard = Guard(
-            records(1, **dict.fromkeys(books, float)),
-            records(2, gain=float, allowance=float, exposure=float),
+            records(1, **dict.fromkeys(books, float), agreement=float, distance=float),
+            records(2, gain=float, allowance=float, exposure=float, unmatched=float),
             records(2, **dict.fromkeys(arms, float)),
             random,
         )
@@ -108,10 +108,13 @@ class Guard(NamedTuple):
         """A unit's rewards must come in the order of its decisions.
 
         `baseline` is what a model says that the rule would have earned, had it run all along, and
-        `modelled` what it says of the step that was really taken. With no model, both are 0.
+        `modelled` what it says of the step that was really taken. With no model, both are NaN.
         """
         turn, books, arm = turns[0], self.books[0], self.arms[ticket.acting]
         self.drop(ticket)
+        books["has_model"] = not math.isnan(baseline)
+        if not books["has_model"]:
+            baseline = modelled = 0.0
         books["steps"] += 1
         arm["steps"] += 1
         lead, rate = reward - baseline - ticket.expected, 1 / min(arm["steps"], _SIZE_MEMORY)
@@ -123,8 +126,11 @@ class Guard(NamedTuple):
         self.ledgers[1]["gain"] *= kept
         self.ledgers[1]["allowance"] *= kept
         self.ledgers[1]["exposure"] *= kept**2
+        self.ledgers[1]["unmatched"] *= kept
         for index in range(2):
             self.ledgers[index]["gain"] += ticket.weight * lead
+            self.ledgers[index]["exposure"] += ticket.weight**2
+            self.ledgers[index]["unmatched"] += ticket.weight
             self.ledgers[index]["allowance"] += books["max_loss"] * size
         if ticket.stretch != turn["open_stretch"]:
             _close_stretch(self, turns)
@@ -144,10 +150,15 @@ class Guard(NamedTuple):
     def variance(self) -> float:
         """Of a step's share in a stretch's unforeseen reward; more while stretches are few."""
         rule, learner = self.arms[RULE], self.arms[LEARNER]
-        # The learner's stretches show a world that has changed long before the rule's rare ones do.
-        weight = learner["stretches"] / (learner["stretches"] + rule["stretches"] + 1e-9)
-        larger = max(rule["variance"], weight * learner["variance"])
+        # A model that starts to fail shows it long before the rule's rare stretches do.
+        larger = max(rule["variance"], self.books[0]["has_model"] * learner["variance"])
         return larger * (1 + 4 / max(1.0, rule["stretches"] - 1))
+
+    def doubt(self, ledger: int) -> float:
+        """The gain's margin of error: each step's noise, and the error in the rule's mean."""
+        sums, measured = self.ledgers[ledger], max(1.0, self.arms[RULE]["steps"])
+        exposure = sums["exposure"] + sums["unmatched"] ** 2 / measured
+        return _SIGMAS * math.sqrt(self.variance() * exposure)
 
     def persistence(self) -> float:
         books = self.books[0]
@@ -155,8 +166,7 @@ class Guard(NamedTuple):
 
     def is_losing_lately(self) -> bool:
         recent = self.ledgers[1]
-        doubt = _SIGMAS * math.sqrt(self.variance() * recent["exposure"])
-        return recent["gain"] + recent["allowance"] + doubt < 0
+        return recent["gain"] + recent["allowance"] + self.doubt(1) < 0
 
     def has_handed_over(self) -> bool:
         return self.books[0]["odds"] > 1 and self.slack() >= 0
@@ -164,7 +174,7 @@ class Guard(NamedTuple):
     def standing(self) -> Standing:
         books, ledger = self.books[0], self.ledgers[0]
         gain, share = float(ledger["gain"]), float(books["odds"] / (1 + books["odds"]))
-        margin = _SIGMAS * math.sqrt(self.variance() * ledger["exposure"])
+        margin = self.doubt(0)
         return Standing(
             "learner" if self.has_handed_over() else "rule",
             share,
@@ -182,12 +192,14 @@ def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
     if rule["stretches"] >= _FIRST_STRETCHES:
         # Longer stretches inherit less from each other, and shorter ones are more alike.
         length = width * max(_LEAST_LENGTH, int(2 * (turn["age"] / width) ** (1 / 3)))
-        slack, variance = guard.slack(), guard.variance()
-        room = (slack / _SIGMAS) ** 2 - variance * guard.ledgers[0]["exposure"]
+        slack = guard.slack()
+        room = (slack**2 - guard.doubt(0) ** 2) / _SIGMAS**2
         # The room is spread over the stretches to come, so that one bad draw does not use it up.
-        cost = 1.5 * variance * length * (4 + books["stretches"] / 8)
-        if slack >= 0 and room >= 0:
-            odds = _MOST_ODDS if room >= _MOST_ODDS * cost else room / cost
+        cost = 1.5 * guard.variance() * length * (4 + books["stretches"] / 8)
+        # A learner that loses saves up for a run that is long enough to learn from.
+        if room >= 0 and slack >= 0.5 * length * max(0.0, -guard.arms[LEARNER]["lead"]):
+            odds = min(_MOST_ODDS, books["stretches"])
+            odds = odds if room >= odds * cost else room / cost
         if guard.is_losing_lately():
             odds = min(odds, _ODDS_IN_DOUBT)
     inherited = length // 3 if turn["arm"] == LEARNER else 0
@@ -199,9 +211,6 @@ def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
     turn["expected"] = rule["mean"] + guard.persistence() * turn["last_surprise"]
     books["stretches"] += 1
     books["odds"] = odds
-    exposure = (odds * length + inherited) * (1 + weight) / (1 + odds)
-    guard.ledgers[0]["exposure"] += exposure
-    guard.ledgers[1]["exposure"] += exposure
 
 
 @compiled_apart

@@ -1,5 +1,6 @@
 """Counting each outcome: against the step function, against the forecast, and against the rule."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,7 +54,7 @@ class Accounts:
             self.guard.drop(entry.ticket)
 
     def count(self, unit: Unit, entry: Entry, outcome: Outcome) -> None:
-        system, baseline, modelled = self.system, 0.0, 0.0
+        system, baseline, modelled = self.system, math.nan, math.nan
         assert entry.readings is not None
         inputs = {
             name: outcome.readings[name] for name in system.inputs if name in outcome.readings
@@ -66,9 +67,7 @@ class Accounts:
             except InputError as error:
                 # The outcome is real whatever the model makes of it, so it must still be counted.
                 self.tally.failure, unit.shadow = str(error), None
-                baseline = modelled = outcome.reward
-        elif system.step_call:
-            baseline = modelled = outcome.reward
+                baseline = modelled = math.nan
         if self.guard and entry.ticket:
             counted = self.guard, unit.turn, entry.ticket, outcome.reward, baseline, modelled
             self._count = self._count or _count.bind(*counted)
