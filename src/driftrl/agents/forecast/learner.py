@@ -8,13 +8,14 @@ import numpy as np
 
 from driftrl.agents.forecast import desk as chores
 from driftrl.agents.forecast.desk import Desk
+from driftrl.agents.forecast.mechanics.student import Student
 from driftrl.agents.forecast.outside.errors import Z_VALUES
 from driftrl.agents.forecast.outside.forecaster import Forecaster, Period
 from driftrl.agents.forecast.outside.form import from_model, level_of, to_model
 from driftrl.agents.forecast.outside.predictor import new_forecasts
 from driftrl.agents.forecast.planning.backup import SMALL_SYSTEM, Values
 from driftrl.agents.forecast.planning.lookahead import Plan, Question
-from driftrl.agents.forecast.planning.scribe import Mechanics, Scribe
+from driftrl.agents.forecast.planning.scribe import Scribe
 from driftrl.agents.forecast.planning.sweeping import Sweeper
 from driftrl.core.arrays import Floats, records
 from driftrl.systems.system import System
@@ -27,15 +28,16 @@ _SHORT_HORIZON = 2
 _FRESH, _FRESH_BUDGET = 4, 128
 _CATCH_UP_STEPS = 48
 _NODE_ROWS = 8192
+_SMALL_SYSTEM = 5000  # pairs
 
 
 class ForecastLearner:
-    def __init__(
-        self, system: System, period: Period | None = None, mechanics: Mechanics | None = None
-    ) -> None:
-        self.system = system
+    """It plans with the system's step function until `student` is given experience against it."""
+
+    def __init__(self, system: System, period: Period | None = None) -> None:
+        self.system, self.student = system, Student(system)
         self.forecaster = Forecaster(len(system.signals), len(system.inputs), period)
-        self.scribe = Scribe(system, mechanics)
+        self.scribe = Scribe(system, self.student.outcomes)
         self.values = Values.new(system.n_states, system.n_actions, len(system.outside))
         self.sweeper = Sweeper.new(self.values, self.scribe.following)
         self.sweeper.catch_up(_CATCH_UP_STEPS)
@@ -76,6 +78,16 @@ class ForecastLearner:
         if self._record is None:
             self._record = chores.live_record.bind(self.desk(unit), step, inputs)
         self._record(self.desk(unit), step, inputs)
+
+    def study(self, at_once: bool = False) -> None:
+        """Let the student read its new experience, and plan again if that changed its model."""
+        if self.student.study(at_once):
+            self.scribe.forget()
+            # An earlier model's values may have drifted far apart, and would take long to wash out.
+            if self.system.n_pairs <= _SMALL_SYSTEM:
+                self.values.long_run[:] = 0.0
+            self.sweeper.catch_up(_CATCH_UP_STEPS)
+            self._replan()
 
     def belief(
         self, unit: Hashable, step: int, reading: int

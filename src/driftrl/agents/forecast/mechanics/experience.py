@@ -1,0 +1,156 @@
+"""What has happened: a bounded table with a row for each step.
+
+A row is the *situation* (the state, the action and the outside readings), the reward, the next
+state and the *era*, which counts the changes of the plant. A word or an action is kept as its
+number, and NaN stands for what was not seen.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from driftrl.agents.forecast.mechanics.coordinates import Warp
+from driftrl.core.arrays import Floats, Ints
+from driftrl.systems.levels import Levels
+from driftrl.systems.system import Columns, System
+
+MOST_ROWS = 6144
+_NEWEST = 4096
+_BEFORE_A_CHANGE = 1024
+_NEAR_IN_LEVELS, _NEAR_IN_RANGE, _NEAR_IN_SPREADS = 1.0, 0.05, 0.5
+
+# The readings at a decision, the action's number, the reward, and the readings that followed.
+Step = tuple[Mapping[str, Any], int, float, Mapping[str, Any]]
+
+
+class Experience:
+    def __init__(self, system: System) -> None:
+        self.system, self.action = system, len(system.levels)
+        self.reward = self.action + 1 + len(system.outside)
+        self.outside = slice(self.action + 1, self.reward)
+        self.after = slice(self.reward + 1, -1)
+        self.rows = np.empty((0, self.reward + 2 + len(system.levels)))
+        self.era = 0
+        self.unread = 0  # the newest rows, which no model has been checked against
+        self.steps: list[Step] = []  # newer still; a live call only has time to append here
+
+    def add_many(self, columns: Columns, rewards: Any, after: Columns) -> None:
+        """Steps from the oldest to the newest. In `after`, None or NaN marks a gap."""
+        self.gather()
+        self._add(self.situations(columns), rewards, after)
+
+    def add_rows(self, rows: Floats) -> None:
+        rows[:, -1] = self.era
+        self.rows = np.concatenate([self.rows, rows])
+        self.unread += len(rows)
+        if len(self.rows) > MOST_ROWS + _NEWEST // 2:
+            self._thin(len(self.rows) - _NEWEST, MOST_ROWS - _NEWEST)
+            self.unread = min(self.unread, _NEWEST)
+
+    def gather(self) -> None:
+        """Move `steps` into the table."""
+        if not self.steps:
+            return
+        system, (before, actions, rewards, after) = self.system, zip(*self.steps, strict=True)
+        self.steps.clear()
+        listed = [_numbers(each, _column(before, each.name)) for each in system.levels]
+        listed += [actions, *(_column(before, name) for name in system.signals)]
+        listed += [_column(after, name) for name in system.inputs]
+        following = {name: _column(after, name) for name in system.state}
+        self._add(np.array(listed, np.float64).T, rewards, following)
+
+    def begin_era(self, count: int) -> None:
+        """The plant changed `count` rows ago."""
+        self.era += 1
+        self.rows[-count:, -1] = self.era
+        self._thin(max(0, len(self.rows) - count), _BEFORE_A_CHANGE)
+
+    def situations(self, columns: Columns) -> Floats:
+        system, actions = self.system, self.system.action_levels
+        listed = [_numbers(each, columns[each.name]) for each in system.levels]
+        given = np.asarray(columns["action"])
+        distinct, where = np.unique(given, return_inverse=True)
+        listed.append(np.array(list(map(actions.place, distinct.tolist())), np.float64)[where])
+        return np.array([*listed, *(columns[name] for name in system.outside)], np.float64).T
+
+    def columns(self, situations: Floats) -> Columns:
+        """The inverse of `situations`. Whole numbers are ints, as `step` gets them live."""
+        system, found = self.system, {}
+        for name, column in zip((*system.state, "action", *system.outside), situations.T):  # noqa: B905
+            words = system.actions if name == "action" else system.state.get(name, (0,))
+            if name == "action" or isinstance(words[0], str):
+                found[name] = [words[each] for each in column.astype(np.int64).tolist()]
+            else:
+                found[name] = [int(x) if x.is_integer() else x for x in column.tolist()]
+        return dict(found)
+
+    def positions(self, states: Floats) -> Floats:
+        """From the first columns of `states`, which hold values."""
+        found = np.array(states[:, : self.action])
+        for axis, levels in enumerate(self.system.levels):
+            if not levels.is_words:
+                found[:, axis] = np.interp(states[:, axis], levels.values, np.arange(len(levels)))
+                found[np.isnan(states[:, axis]), axis] = np.nan
+        return found
+
+    def values(self, positions: Floats) -> Floats:
+        found = np.array(positions)
+        for axis, levels in enumerate(self.system.levels):
+            if not levels.is_words:
+                found[:, axis] = np.interp(found[:, axis], np.arange(len(levels)), levels.values)
+        return found
+
+    def pairs(self, situations: Floats) -> Ints:
+        """The nearest pair to each."""
+        states = np.rint(self.positions(situations)).astype(np.int64) @ self.system.strides
+        return states * self.system.n_actions + situations[:, self.action].astype(np.int64)
+
+    def support(self, columns: Columns) -> Floats:
+        """For each row, how many kept steps took its action in about its situation."""
+        self.gather()
+        asked, rows = self.situations(columns), self.rows[self.rows[:, -1] == self.era]
+        rows = rows[~np.isnan(rows[:, self.outside]).any(axis=1)]
+        is_whole, found = ~np.isnan(asked).any(axis=1), np.zeros(len(asked))
+        if len(rows) and is_whole.any():
+            warps = [Warp.of(column) for column in rows[:, self.outside].T]
+            tree = KDTree(self._in_reaches(rows, warps))
+            points = self._in_reaches(asked[is_whole], warps)
+            found[is_whole] = tree.query_ball_point(points, 1 + 1e-9, np.inf, return_length=True)
+        return found
+
+    def _in_reaches(self, situations: Floats, warps: list[Warp]) -> Floats:
+        reaches = [
+            0.5 if each.is_words else max(_NEAR_IN_LEVELS, _NEAR_IN_RANGE * len(each))
+            for each in self.system.levels
+        ]
+        outside = zip(warps, situations[:, self.outside].T, strict=True)
+        return np.column_stack(
+            [
+                self.positions(situations) / reaches,
+                2 * situations[:, self.action],
+                *(warp(column) / _NEAR_IN_SPREADS for warp, column in outside),
+            ]
+        )
+
+    def _add(self, situations: Floats, rewards: Any, after: Columns) -> None:
+        following = [_numbers(each, after[each.name]) for each in self.system.levels]
+        self.add_rows(np.column_stack([situations, rewards, *following, np.zeros(len(rewards))]))
+
+    def _thin(self, older: int, most: int) -> None:
+        """Of the first `older` rows keep the last few of each pair, so that rare ones outlast."""
+        pairs = self.pairs(self.rows[:older])
+        order = np.argsort(pairs, kind="stable")
+        later = np.empty(older, np.int64)
+        later[order] = np.cumsum(np.bincount(pairs))[pairs[order]] - np.arange(older)
+        kept = np.sort(np.argsort(later * older - np.arange(older))[:most])
+        self.rows = np.concatenate([self.rows[kept], self.rows[older:]])
+
+
+def _column(readings: Sequence[Mapping[str, Any]], name: str) -> list[Any]:
+    return [each.get(name) for each in readings]
+
+
+def _numbers(levels: Levels, values: Any) -> Any:
+    return levels.positions(values) if levels.is_words else np.array(values, np.float64)

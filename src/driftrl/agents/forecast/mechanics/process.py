@@ -1,0 +1,207 @@
+"""Gaussian process regression, with a bounded number of basis points.
+
+A point has *coordinates* z, in which nearness is measured, and *factors* u, to which the target may
+be proportional, as a bill is to a price. With r² = Σ wᵢ(zᵢ − zᵢ′)², where two different words are
+1 apart, and x the numeric coordinates and the factors, the covariance is
+
+    (1 − r/16)₊¹⁶ (1 + r) · (v₀ + Σ vⱼuⱼuⱼ′)  +  t · (1 + x·x′).
+
+The first term is Wendland's function, which is close to Matérn 3/2 and needs no exponential. The
+*settings* are the logarithms of w, v, t and the noise variance. They maximise the likelihood of a
+sample, under a weak prior. The fit to all points is the FITC approximation (Snelson and Ghahramani
+2006), on basis points chosen by pivoted Cholesky factorisation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
+from scipy.optimize import minimize
+
+from driftrl.agents.forecast.mechanics.coordinates import spread_of
+from driftrl.core.arrays import Bools, Floats, Ints
+from driftrl.jit.compile import kernel
+
+LEAST_SETTING, MOST_SETTING = -14.0, 7.0
+_TUNING_POINTS, _TUNING_CALLS, _CANDIDATES = 192, 20, 768
+_PRIOR_SPREAD, _NOISE_PRIOR_SPREAD = 2.5, 6.0
+_BLOCK = 256
+
+
+class Sample(NamedTuple):
+    """Distinct points, from the oldest to the newest, and what was seen at each."""
+
+    points: Floats  # the coordinates, then the factors
+    is_word: Bools  # by coordinate
+    point_of: Ints  # by row
+    counts: Ints
+    means: Floats  # [points, targets]; this and the scatter are of (target − centre) / size
+    scatter: Floats  # the sum of squares about the mean
+    centre: Floats
+    size: float
+
+    @staticmethod
+    def of(points: Floats, is_word: Bools, targets: Floats) -> "Sample":
+        keys = np.ascontiguousarray(points[::-1] + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
+        _, ages, where = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.argsort(-ages)
+        point_of, centre, size = np.argsort(order)[where[::-1]], targets.mean(0), spread_of(targets)
+        scaled, counts = (targets - centre) / size, np.bincount(point_of)
+        means = np.array([np.bincount(point_of, each) / counts for each in scaled.T]).T
+        scatter = np.bincount(point_of, ((scaled - means[point_of]) ** 2).sum(axis=1))
+        distinct = points[::-1][ages[order]]
+        return Sample(distinct, is_word, point_of, counts, means, scatter, centre, size)
+
+    def usual_settings(self) -> Floats:
+        n_factors = self.points.shape[1] - len(self.is_word)
+        return np.array([*[-1.0] * len(self.is_word), 0.0, *[-3.0] * n_factors, -1.0, -4.0])
+
+    def some(self, most: int) -> Ints:
+        """Points of every age, and the newest most densely."""
+        spare = len(self.points) - most
+        if spare <= 0:
+            return np.arange(len(self.points))
+        ages = np.arange(most) + (spare * np.linspace(0, 1, most) ** 2).astype(np.int64)
+        return len(self.points) - 1 - ages
+
+
+def tuned(sample: Sample, start: Floats | None) -> Floats:
+    """The likeliest settings, sought from `start` or from the usual ones, whichever is likelier."""
+    some, axes = sample.some(_TUNING_POINTS), len(sample.is_word)
+    points, counts, means = sample.points[some], sample.counts[some], sample.means[some]
+    gaps = (points.T[:axes, :, None] - points.T[:axes, None]) ** 2
+    gaps[sample.is_word] = gaps[sample.is_word] > 0
+    factors = np.column_stack([np.ones(len(some)), points[:, axes:]])
+    trend = _trend(points, sample.is_word) @ _trend(points, sample.is_word).T
+    width, usual = means.shape[1], sample.usual_settings()
+    repeats, scatter = width * (counts - 1).sum(), sample.scatter[some].sum()
+    spreads = np.append(np.full(len(usual) - 1, _PRIOR_SPREAD), _NOISE_PRIOR_SPREAD)
+
+    def loss(settings: Floats) -> tuple[float, Floats]:
+        weights = np.exp(settings)
+        distance, noise = np.sqrt(np.tensordot(weights[:axes], gaps, 1)), weights[-1]
+        fall = np.maximum(1 - distance / 16, 0)
+        slope = np.square(np.square(np.square(fall) * fall))
+        slope *= slope * np.square(fall) * fall
+        near, gain = slope * fall * (1 + distance), factors * weights[axes:-2] @ factors.T
+        covariance = near * gain + weights[-2] * trend
+        covariance.flat[:: len(some) + 1] += noise / counts + 1e-9 * covariance.diagonal()
+        root, failed = lapack.dpotrf(covariance, lower=True)
+        if failed:
+            return 1e30, np.zeros(len(settings))
+        solved, lower = cho_solve((root, True), means), lapack.dpotri(root, lower=True)[0]
+        pull = width * (lower + np.tril(lower, -1).T) - solved @ solved.T
+        gradient = np.array(
+            [
+                *np.tensordot(gaps, pull * slope * gain) * (-17 / 32),
+                *((pull * near) @ factors * factors).sum(axis=0),
+                (pull * trend).sum(),
+                (pull.diagonal() / counts).sum() + repeats / noise - scatter / noise**2,
+            ]
+        )
+        strain = (settings - usual) / spreads
+        misfit = (solved * means).sum() + 2 * width * np.log(root.diagonal()).sum()
+        misfit += repeats * settings[-1] + scatter / noise + strain @ strain
+        return misfit / len(some), (gradient * weights + 2 * strain / spreads) / len(some)
+
+    if repeats > len(some):
+        known = np.log(max(scatter / repeats, np.exp(LEAST_SETTING)))
+        start = np.append((usual if start is None else start)[:-1], known)
+    start = usual if start is None else min(start, usual, key=lambda each: loss(each)[0])
+    bounds, limits = [(LEAST_SETTING, MOST_SETTING)] * len(usual), {"maxfun": _TUNING_CALLS}
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
+    return np.array(found.x)
+
+
+class Process:
+    def __init__(self, sample: Sample, settings: Floats, most_points: int) -> None:
+        self._is_word, self._weights = sample.is_word, np.exp(settings)
+        self._centre, self._size = sample.centre, sample.size
+        self.noise = float(self._weights[-1] * sample.size**2)
+        self.relevance = np.sqrt(self._weights[: len(sample.is_word)])
+        self._basis = sample.points[sample.some(_CANDIDATES)]
+        covariance = self._covariance(self._basis)
+        negligible = max(1e-10 * covariance.max(), 0.01 * self._weights[-1] / sample.counts.mean())
+        root, pivots, rank, _ = lapack.dpstrf(covariance, tol=negligible, lower=True)
+        rank = min(max(rank, 1), most_points)
+        self._basis, self._root = self._basis[pivots[:rank] - 1], np.tril(root[:rank, :rank])
+        features, unseen = self._features(sample.points)
+        precision = 1 / (self._weights[-1] / sample.counts + unseen)
+        weighted = features * np.sqrt(precision)
+        self._posterior = cholesky(weighted @ weighted.T + np.eye(rank), lower=True)
+        fitted = cho_solve((self._posterior, True), features @ (precision[:, None] * sample.means))
+        self._coefficients = (
+            solve_triangular(self._root, fitted, lower=True, trans="T") * self._size
+        )
+        self._fitted = features.T @ fitted * self._size + self._centre
+        self._leverage = self._doubt(weighted) / sample.counts
+
+    def held_out_errors(self, sample: Sample, targets: Floats) -> Floats:
+        """The error on each row of the sample, had that row been left out."""
+        kept = np.maximum(1 - self._leverage[sample.point_of], 1e-9)
+        return (targets - self._fitted[sample.point_of]) / kept[:, None]
+
+    def mean(self, points: Floats) -> Floats:
+        basis = _trend(self._basis, self._is_word)
+        found = _trend(points, self._is_word) @ (self._weights[-2] * basis.T @ self._coefficients)
+        for first in range(0, len(points), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            found[block] += self._nearness(points[block]).T @ self._coefficients
+        return found + self._centre
+
+    def variance(self, points: Floats) -> Floats:
+        """Of the mean, so without the noise."""
+        features, unseen = self._features(points)
+        return (unseen + self._doubt(features)) * self._size**2
+
+    def _doubt(self, features: Floats) -> Floats:
+        spread = solve_triangular(self._posterior, features, lower=True, check_finite=False)
+        return np.einsum("ij,ij->j", spread, spread)
+
+    def _features(self, points: Floats) -> tuple[Floats, Floats]:
+        """[basis, points], and the prior variance that they leave out."""
+        axes, weights = len(self._is_word), self._weights
+        found = solve_triangular(
+            self._root, self._covariance(points), lower=True, check_finite=False
+        )
+        prior = weights[axes] + points[:, axes:] ** 2 @ weights[axes + 1 : -2]
+        prior += weights[-2] * (_trend(points, self._is_word) ** 2).sum(axis=1)
+        return found, np.maximum(prior - np.einsum("ij,ij->j", found, found), 1e-10 * prior)
+
+    def _covariance(self, points: Floats) -> Floats:
+        basis = self._weights[-2] * _trend(self._basis, self._is_word)
+        return self._nearness(points) + basis @ _trend(points, self._is_word).T
+
+    def _nearness(self, points: Floats) -> Floats:
+        found, caps = np.empty((len(self._basis), len(points))), np.where(self._is_word, 1, np.inf)
+        across = np.array(points.T, order="C")
+        _fill_nearness(self._basis, across, self._weights, caps, np.empty(len(points)), found)
+        return found
+
+
+def _trend(points: Floats, is_word: Bools) -> Floats:
+    return np.column_stack([np.ones(len(points)), np.delete(points, is_word.nonzero()[0], axis=1)])
+
+
+@kernel
+def _fill_nearness(
+    basis: Floats, across: Floats, weights: Floats, caps: Floats, gain: Floats, found: Floats
+) -> None:
+    axes, count = len(caps), len(gain)
+    for index in range(len(basis)):
+        row, constant = found[index], weights[axes]
+        for point in range(count):
+            row[point], gain[point] = 0.0, constant
+        for axis in range(axes):
+            here, weight, cap, there = basis[index, axis], weights[axis], caps[axis], across[axis]
+            for point in range(count):
+                gap = (here - there[point]) ** 2
+                row[point] += weight * (gap if gap < cap else cap)
+        for axis in range(axes, len(across)):
+            weight, there = weights[axis + 1] * basis[index, axis], across[axis]
+            for point in range(count):
+                gain[point] += weight * there[point]
+        for point in range(count):
+            distance = np.sqrt(row[point])
+            fall = 1 - distance / 16 if distance < 16 else 0.0
+            row[point] = (((fall * fall) ** 2) ** 2) ** 2 * (1 + distance) * gain[point]
