@@ -57,3 +57,14 @@ def follow(rule, plant, state, outside):
         reward, state = plant(**state, action=rule(**state), **readings)
         rewards.append(reward)
     return np.array(rewards)
+
+
+def logged(rule, plant, state, outside, start="2024-03-01"):
+    """The log that operations would keep of a rule, with a row an hour."""
+    import pandas as pd
+
+    rows = []
+    for readings in outside:
+        rows.append(state | readings | {"action": rule(**state)})
+        rows[-1]["reward"], state = plant(**rows[-1])
+    return pd.DataFrame(rows).assign(time=pd.date_range(start, periods=len(rows), freq="h"))

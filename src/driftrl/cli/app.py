@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from driftrl.cli.compare import compare
+from driftrl.cli.evaluate import evaluate
 from driftrl.cli.export import export
 from driftrl.cli.fit import fit
 from driftrl.cli.inspect import inspect
@@ -25,6 +26,7 @@ app = typer.Typer(
 app.command("compare")(compare)
 app.command("solve")(solve)
 app.command("fit")(fit)
+app.command("evaluate")(evaluate)
 app.command("inspect")(inspect)
 app.command("list")(list_names)
 app.command("run")(run)

@@ -1,10 +1,12 @@
 """``driftrl fit``."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from driftrl.cli import controllers
 from driftrl.cli.folder import check_writable
 from driftrl.cli.output import print_lines
 from driftrl.core.errors import InputError
@@ -16,8 +18,9 @@ Labels = Annotated[
 
 
 def fit(
-    log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV, Parquet or Excel file.")],
-    out: Annotated[Path, typer.Option(metavar="AGENT_FILE", help="Where to save the agent.")],
+    log: controllers.LogFile,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save what was learned.")],
+    controller: Annotated[str | None, controllers.CONTROLLER] = None,
     agent: Annotated[
         str | None,
         typer.Option("--agent", metavar="AGENT", help="name:key=value,... By default, adaptive."),
@@ -30,18 +33,14 @@ def fit(
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The agent's seed.")] = None,
     resume: Annotated[
-        Path | None, typer.Option(metavar="AGENT_FILE", help="Continue this saved agent.")
+        Path | None, typer.Option(metavar="FILE", help="Continue this saved agent or controller.")
     ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace whatever --out already holds.")
     ] = False,
-    time: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of times, or none.")
-    ] = None,
-    time_format: Annotated[
-        str | None,
-        typer.Option(metavar="FORMAT", help="Such as day-first, ms or '%d.%m.%Y %H:%M'."),
-    ] = None,
+    time: controllers.Time = None,
+    time_format: controllers.TimeFormat = None,
+    unit: controllers.Unit = None,
     series: Annotated[
         str | None,
         typer.Option(metavar="COLUMN=LABEL", help="One of several devices in the log, or all."),
@@ -50,38 +49,71 @@ def fit(
         float, typer.Option(metavar="R", help="Added to the reward where an episode terminates.")
     ] = 0.0,
 ) -> None:
-    """Warm-start an agent from a log.
+    """Warm-start an agent or a controller from a log.
 
-    The columns are state, action, reward and next_state. A step or a time, and terminated and
-    truncated, are optional.
+    For an agent, the columns are state, action, reward and next_state. A step or a time, and
+    terminated and truncated, are optional. For a controller, they are its readings, action and
+    reward.
     """
     from driftrl.live.agent import load_agent
     from driftrl.live.fitting import teach
+    from driftrl.live.saving import stored_checksum
 
+    if controller is not None:
+        if terminal_reward or {agent, states, actions, reward_range, seed, series} != {None}:
+            raise InputError(
+                "a controller takes its settings from its code: with --controller, leave out "
+                "--agent, --states, --actions, --reward-range, --seed, --series and "
+                "--terminal-reward"
+            )
+        reading = {"time": time, "time_format": time_format, "unit": unit}
+        _fit_controller(controller, log, out, resume, overwrite, reading)
+        return
+    if unit is not None:
+        raise InputError("--unit goes with --controller. For an agent, pick one with --series")
     if resume and any(each is not None for each in (agent, states, actions, reward_range, seed)):
         raise InputError(
             "a resumed agent keeps its settings: with --resume, leave out --agent, --states, "
             "--actions, --reward-range and --seed"
         )
-    _check_destination(out, log, resume, overwrite)
+    _check_destination(out, log, resume, overwrite, "agent", stored_checksum)
     settings = {"reward_range": reward_range, "seed": seed}
     settings |= _stated("state", states) | _stated("action", actions)
     reading = {"time": time, "time_format": time_format, "series": series}
     pupil = load_agent(resume) if resume else agent or "adaptive"
     notes: list[str] = []
     made, rows = teach(log, pupil, settings, reading, terminal_reward, notes.append)
+    sizes = f"{made.n_states:,} states, {made.n_actions:,} actions"
+    _save(made, out, overwrite, [f"{made.name} learned {rows:,} rows: {sizes}.", *notes])
+
+
+def _fit_controller(
+    name: str, log: Path, out: Path, resume: Path | None, overwrite: bool, reading: dict[str, Any]
+) -> None:
+    from driftrl.live.control.files import FILE
+
+    _check_destination(out, log, resume, overwrite, "controller", FILE.stored_checksum)
+    pupil = controllers.controller_named(name, resume)
+    _save(pupil, out, overwrite, [*pupil.notes, *str(pupil.fit(log, **reading)).splitlines()])
+
+
+def _save(learner: Any, out: Path, overwrite: bool, lines: list[str]) -> None:
     verb = "Replaced" if out.exists() else "Wrote"
     out.parent.mkdir(parents=True, exist_ok=True)
-    made.save(out, overwrite=overwrite)
-    sizes = f"{made.n_states:,} states, {made.n_actions:,} actions"
-    print_lines([f"{made.name} learned {rows:,} rows: {sizes}.", *notes])
-    print_lines([f"{verb} {out}; `driftrl inspect` shows what it knows."])
+    learner.save(out, overwrite=overwrite)
+    print_lines([*lines, f"{verb} {out}; `driftrl inspect` shows what it knows."])
 
 
-def _check_destination(out: Path, log: Path, resume: Path | None, overwrite: bool) -> None:
+def _check_destination(
+    out: Path,
+    log: Path,
+    resume: Path | None,
+    overwrite: bool,
+    kind: str,
+    stored_checksum: Callable[[Path], str | None],
+) -> None:
     """Refuse before the work what `save` would refuse after it."""
     from driftrl.live.ownership import is_vacant
-    from driftrl.live.saving import stored_checksum
 
     check_writable(out.parent, [out.name])
     if out.exists() and log.exists() and out.samefile(log):
@@ -90,11 +122,12 @@ def _check_destination(out: Path, log: Path, resume: Path | None, overwrite: boo
         return
     if (found := stored_checksum(out)) is None:
         raise InputError(
-            f"{out} exists and is not an agent file; change --out, or replace it with --overwrite"
+            f"{out} exists and is not {'an' if kind == 'agent' else 'a'} {kind} file; change --out, "
+            "or replace it with --overwrite"
         )
     if resume is None or stored_checksum(resume) != found:
         raise InputError(
-            f"{out} holds a trained agent. Continue it with --resume {out}, replace it with "
+            f"{out} holds a trained {kind}. Continue it with --resume {out}, replace it with "
             "--overwrite, or change --out"
         )
 

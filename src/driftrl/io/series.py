@@ -39,6 +39,13 @@ def pick_series(table: Table, series: str) -> Table:
 
 def refuse_several_series(table: Table, candidates: list[int], seconds: Floats | None) -> None:
     """Refuse if the labels in one of the `candidates` split the rows into series."""
+    if (column := series_column(table, candidates, seconds)) is not None:
+        is_hourly = seconds is not None and not (seconds % HOUR).any()
+        first = next(filter(None, table.text(column)))
+        raise several_series(table, column, is_hourly and first[0].isdigit())
+
+
+def series_column(table: Table, candidates: list[int], seconds: Floats | None) -> int | None:
     moments = None
     if candidates and seconds is not None and not (seconds[:-1] < seconds[1:]).all():
         moments = np.unique(seconds, return_inverse=True)[1]
@@ -56,9 +63,9 @@ def refuse_several_series(table: Table, candidates: list[int], seconds: Floats |
             suspects.append((not is_named, not is_word, len(labels), column))
     for *_, column in sorted(suspects):
         # Labels that differ only in the spaces around them are one.
-        if len(names := list(filter(None, dict.fromkeys(table.text(column))))) > 1:
-            may_be_periods = seconds is not None and not (seconds % HOUR).any()
-            raise several_series(table, column, may_be_periods and names[0][0].isdigit())
+        if len(set(table.text(column)) - {""}) > 1:
+            return column
+    return None
 
 
 def several_series(table: Table, column: int, may_be_periods: bool = False) -> InputError:

@@ -89,7 +89,15 @@ class CustomAgent(Custom, Recipe):
 
 
 def import_object(path: str) -> Callable[..., Any]:
-    """The class or function at ``module:name``. The current folder is searched last."""
+    """The class or function at ``module:name``."""
+    found: Callable[..., Any] = import_named(path)
+    if not callable(found):
+        raise InputError(f"{path} is neither a class nor a function")
+    return found
+
+
+def import_named(path: str, kind: str = "class") -> Any:
+    """Whatever is at ``module:name``. The current folder is searched last."""
     module_name, _, name = path.partition(":")
     module_name = module_name.removesuffix(".py")
     if not all(word.isidentifier() for word in (*module_name.split("."), name)):
@@ -101,10 +109,10 @@ def import_object(path: str) -> Callable[..., Any]:
         module = importlib.import_module(module_name)
     except Exception as error:
         raise InputError(f"cannot import {path}: {type(error).__name__}: {error}") from error
-    if not callable(getattr(module, name, None)):
-        raise unknown_name(
-            f"class in {module_name}", name, (each for each in vars(module) if each[0].isupper())
-        )
+    if not hasattr(module, name):
+        is_likely = str.isupper if kind == "class" else str.isalpha
+        names = (each for each in vars(module) if is_likely(each[0]))
+        raise unknown_name(f"{kind} in {module_name}", name, names)
     return getattr(module, name)
 
 

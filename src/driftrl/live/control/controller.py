@@ -3,22 +3,25 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from copy import deepcopy
+from copy import copy, deepcopy
+from functools import partial
 from typing import Any, Literal
-
-import numpy as np
 
 from driftrl.agents.forecast.outside.forecaster import Period
 from driftrl.agents.guard.ledger import DEFAULT_MAX_LOSS
 from driftrl.core.errors import InputError
 from driftrl.core.limits import whole_number
 from driftrl.core.seeds import check_seed
+from driftrl.io.table import Source
 from driftrl.live.control import arguments, files
 from driftrl.live.control.arguments import Readings
-from driftrl.live.control.mechanics import allowed_now
+from driftrl.live.control.logs.learning import Learned, learn
+from driftrl.live.control.logs.merging import Receipts, check_suits, checked_receipts, has_seen
+from driftrl.live.control.logs.verdict import Verdict
 from driftrl.live.control.memory import Memory
+from driftrl.live.control.requests import checked_request
 from driftrl.live.control.status import Status, forecast_matches
-from driftrl.live.control.units import Decision, Request
+from driftrl.live.control.units import Decision
 from driftrl.live.forking import give_lock
 from driftrl.live.ownership import Ownership
 from driftrl.live.saving import refusing_damage
@@ -65,7 +68,7 @@ class Controller:
         ruled = None if rule is None else Rule(system, rule)
         period = period if isinstance(period, Period) else arguments.checked_period(period)
         self._memory = Memory(system, ruled, period, self.max_loss, self.seed)
-        self._required = *system.state, *system.signals
+        self._receipts: Receipts = {}
         self._files = Ownership("controller", files.FILE.stored_checksum)
         give_lock(self)
 
@@ -93,7 +96,7 @@ class Controller:
             Coming values of outside readings, nearest first: a signal's from the next step, and an
             input's from the one that follows this decision.
         """
-        request = self._request(readings, unit, time, allowed, ahead)
+        request = checked_request(self.system, readings, unit, time, allowed, ahead)
         with self._lock:
             return self._memory.decide(request)
 
@@ -116,7 +119,7 @@ class Controller:
 
     def decide_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Decision]:
         """`decide` for each dict of its arguments. If one is refused, no decision is made."""
-        checked = _each(self._request, requests)
+        checked = _each(partial(checked_request, self.system), requests)
         with self._lock:
             for request in checked:
                 self._memory.check_timing(request.time, checked[0].time is not None)
@@ -126,6 +129,63 @@ class Controller:
         """`observe` for each dict of its arguments. If one is refused, none is counted."""
         with self._lock:
             return [self._memory.observe(*report) for report in _each(self._report, reports)]
+
+    def fit(
+        self,
+        log: Source,
+        *,
+        time: str | int | None = None,
+        unit: str | int | None = None,
+        time_format: str | None = None,
+    ) -> Learned:
+        """Learn from a file or DataFrame with a row for each decision, in any order.
+
+        Its columns are the System's readings, `action` and `reward`. Rows that were learned before
+        are left out, and none counts toward the guard's allowance or evidence.
+
+        Parameters
+        ----------
+        time, time_format
+            The column of times, or "none", and its format. By default both are found.
+        unit
+            The column that tells like systems apart.
+        """
+        # Imported late, because loading pandas would slow every program that reads no log.
+        from driftrl.live.control.logs.reading import read_rows
+
+        rows = read_rows(self.system, log, time, unit, time_format)
+        with self._lock:
+            return learn(self._memory, self._receipts, rows)
+
+    def evaluate(
+        self,
+        log: Source,
+        *,
+        time: str | int | None = None,
+        unit: str | int | None = None,
+        time_format: str | None = None,
+    ) -> Verdict:
+        """Whether it would have beaten the rule on a log, which is read as for `fit`.
+
+        A copy is replayed, guard and all, that knows nothing from the log's own time or later.
+        """
+        from driftrl.live.control.logs import judging, replay
+        from driftrl.live.control.logs.reading import read_rows
+
+        if self.rule is None:
+            raise InputError("evaluate compares with the rule, so the Controller needs rule=")
+        rows, notes = read_rows(self.system, log, time, unit, time_format), []
+        with self._lock:
+            if has_seen(self._memory, self._receipts, rows):
+                period = self._memory.learner.forecaster.period
+                settings = {"period": period, "max_loss": self.max_loss, "seed": self.seed}
+                twin = Controller(self.system, self.rule, **settings)  # type: ignore[arg-type]
+                notes.append(replay.give_earlier_history(twin._memory, self._memory, rows))
+            else:
+                twin = copy(self)
+                replay.drop_outstanding(twin._memory)
+        check_suits(twin._memory, rows)
+        return judging.judge(twin._memory, twin._receipts, rows, self.seed, notes)
 
     def status(self) -> Status:
         """Who is in control, the gain over the rule, and how well the models have matched."""
@@ -153,7 +213,10 @@ class Controller:
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write all that it knows. A file that is not this controller's needs `overwrite`."""
         with self._lock:
-            packed = files.FILE.pack(self._manifest())
+            # In words too, so that the file can be inspected without the system's code.
+            status = self.status()
+            shown = {"status": status.to_dict(), "description": str(status)}
+            packed = files.FILE.pack(self._manifest() | shown)
             with self._files.replacing(path, packed.checksum, overwrite) as temporary:
                 packed.write(temporary)
 
@@ -168,6 +231,7 @@ class Controller:
         period = state["period"] and Period(*state["period"])
         settings = {key: state[key] for key in ("max_loss", "seed")}
         Controller.__init__(self, state["system"], state["rule"], period=period, **settings)
+        self._receipts = checked_receipts(state.get("receipts", []))
         if rebuilt := files.fill(self._memory, state):
             self.notes = (
                 f"The system or driftrl has changed since it was saved, so its {rebuilt} were "
@@ -175,31 +239,9 @@ class Controller:
             )
 
     def _manifest(self) -> dict[str, Any]:
-        return {"max_loss": self.max_loss, "seed": self.seed, **files.manifest_of(self._memory)}
-
-    def _request(
-        self,
-        readings: Any,
-        unit: Any = None,
-        time: Any = None,
-        allowed: Any = None,
-        ahead: Any = None,
-    ) -> Request:
-        system = self.system
-        checked = arguments.checked_readings(system, readings, self._required)
-        mask = allowed_now(system, *checked)
-        veto = None if allowed is None else arguments.checked_veto(system, allowed)
-        mask = mask if veto is None else mask & veto
-        if not np.count_nonzero(mask):
-            raise InputError(f"allowed leaves no action at {checked.values}")
-        return Request(
-            *checked,
-            arguments.checked_unit(unit),
-            None if time is None else arguments.checked_time(time),
-            mask,
-            None if veto is None else veto.tolist(),
-            None if ahead is None else arguments.checked_ahead(system, ahead),
-        )
+        receipts = list(self._receipts.items())
+        own = {"max_loss": self.max_loss, "seed": self.seed, "receipts": receipts}
+        return {**own, **files.manifest_of(self._memory)}
 
     def _report(
         self, id: Any, reward: Any, readings: Any = None, action: Any = None

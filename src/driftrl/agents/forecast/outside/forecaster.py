@@ -72,10 +72,15 @@ class Forecaster:
             return 0.0
         return track.clocks.item((written - 1) % len(track.clocks)) + self.cycle.pace
 
+    @staticmethod
+    def share(units: int) -> int:
+        """The most rows that each of so many units may hold."""
+        return min(MOST_ROWS, max(2 * MOST_UNSETTLED, _MOST_ROWS_IN_ALL // units))
+
     def make_room(self, unit: Hashable) -> None:
         """Double a unit's full history, unless it has its share and must wrap around."""
         track = self.tracks[unit]
-        share = min(MOST_ROWS, max(2 * MOST_UNSETTLED, _MOST_ROWS_IN_ALL // len(self.tracks)))
+        share = self.share(len(self.tracks))
         if track.written() == len(track.rows) < share:
             capacity = min(share, 2 * len(track.rows))
             rows = new_rows(capacity, self.n_readings)

@@ -1,0 +1,167 @@
+"""A stand-in for the real system, made of the step function and the log.
+
+A row's *miss* is its reward and next position, less what the step function says of them. With no
+step function, that says no reward and no move. Where the misses are nothing, the step function is
+the plant. Otherwise each step adds the miss of one of the nearest logged rows, with two errors:
+
+- Noise: a row that is used c times more by one side than by the other adds c² times its variance.
+- Bias: misses drift with distance, at a rate that pairs of logged rows show.
+
+An error of position is priced in reward, at the spread of rewards for each spread of position.
+"""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from driftrl.core.arrays import Floats
+from driftrl.core.errors import InputError
+from driftrl.live.control.logs.rows import Rows, outside_at, state_at
+from driftrl.live.control.mechanics import chances_of
+
+# Distances are in standard deviations of the logged readings.
+SUPPORTED_DISTANCE = 1.0
+_ANOTHER_WORD = 10.0
+_NEIGHBOURS, _NEARLY_AS_NEAR = 4, 1.5
+_RANKS = [2, 3, 5, 9, 17, 33]
+# Logs are rounded, so a miss within this share of a typical reward, or of a level, is none.
+_ROUNDING = 0.005
+_SIGMAS = 3.0
+
+
+class Move(NamedTuple):
+    reward: float
+    position: list[float]
+    point: Floats  # the state, the outside readings and the action, to measure support by
+    row: int = -1  # whose miss was added
+    offset: float = 0.0  # the distance to the middle of the rows that it was drawn from
+
+
+class Plant:
+    """`kind` is "right", "noisy" (right on average), "wrong" or "absent", of the step function."""
+
+    def __init__(self, log: Rows) -> None:
+        system = self.system = log.system
+        self.size = len(log)
+        points = np.column_stack([log.position, log.outside, log.action])
+        self._has_words = np.array([each.is_words for each in system.levels], np.bool_)
+        self._scale = _scale_of(log, points)
+        self._tops = np.array([len(each) - 1.0 for each in system.levels])
+        self._is_whole = (log.next_position % 1 == 0).all(axis=0) | self._has_words
+        seen = np.column_stack([log.reward, log.next_position])
+        typical = np.abs(log.reward).mean() or 1.0
+        said, is_listed = np.empty_like(seen), np.empty(len(log), np.bool_)
+        tolerance = _ROUNDING * np.array([typical, *np.ones(len(system.levels))])
+        for row, point in enumerate(points.tolist()):
+            chances, outcomes = self._outcomes(point)
+            said[row] = chances @ outcomes
+            is_listed[row] = (np.abs(outcomes - seen[row]) <= tolerance).all(axis=1).any()
+        self.matched, self._misses = float(is_listed.mean()), seen - said
+        spread = max(log.reward.std(), said[:, 0].std())
+        prices = np.array([1.0, *spread / np.maximum(log.position.std(axis=0), 0.5)])
+        self._priced = self._misses * prices
+        distinct, group = np.unique(points / self._scale, axis=0, return_inverse=True)
+        self._tree, self._members = KDTree(distinct), np.argsort(group, kind="stable")
+        self._starts = np.append(0, np.cumsum(np.bincount(group)))
+        self._noise, self._drift, has_pattern = _roughness(points / self._scale, self._priced)
+        is_rounding = (np.abs(self._misses) <= tolerance).all()
+        if system.step is None:
+            self.kind = "absent"
+        elif is_rounding or (is_listed.all() and not has_pattern):
+            self.kind = "right"
+        else:
+            self.kind = "wrong" if has_pattern else "noisy"
+
+    def move(self, point: list[float], draw: float) -> Move:
+        """Both sides of a comparison use the same `draw`, so that their luck cancels."""
+        chances, outcomes = self._outcomes(point)
+        scaled = np.array(point) / self._scale
+        if self.kind == "right":
+            chosen = min(int(np.cumsum(chances).searchsorted(draw)), len(chances) - 1)
+            reward, *position = outcomes[chosen].tolist()
+            return Move(reward, position, scaled)
+        distances, groups = self._tree.query(scaled, _NEIGHBOURS)
+        groups = groups[distances <= _NEARLY_AS_NEAR * distances[0]]
+        place, draw = divmod(draw * len(groups), 1)
+        start, stop = self._starts[groups[int(place)] :][:2]
+        row = int(self._members[start + int(draw * (stop - start))])
+        outcome = chances @ outcomes + self._misses[row]
+        after = np.where(self._is_whole, np.rint(outcome[1:]), outcome[1:]).clip(0, self._tops)
+        offset = np.linalg.norm(self._tree.data[groups].mean(axis=0) - scaled)
+        return Move(float(outcome[0]), after.tolist(), scaled, row, float(offset))
+
+    def unsupported(self, moves: list[Move]) -> float:
+        """The share of these that are unlike every logged row."""
+        distances = self._tree.query([each.point for each in moves])[0]
+        return float(np.mean(distances > SUPPORTED_DISTANCE))
+
+    def errors(self, ours: list[Move], theirs: list[Move]) -> tuple[float, float]:
+        """The standard error and the bias that it may put into the mean difference of rewards."""
+        if self.kind == "right":
+            # Chances may be a little off, and figures rounded, without the log showing it.
+            unseen = np.sqrt(self._noise.mean() / self.size)
+            return float(unseen), float(np.abs(self._priced.mean(axis=0)).sum())
+        uses = Counter(each.row for each in ours)
+        uses.subtract(each.row for each in theirs)
+        noise = np.maximum(self._noise, self._noise.mean())[list(uses)]
+        variance = np.square(list(uses.values())) @ noise
+        offsets = sum(
+            one.offset + other.offset
+            for one, other in zip(ours, theirs, strict=True)
+            if not np.array_equal(one.point, other.point)
+        )
+        return float(np.sqrt(variance)) / len(ours), self._drift * offsets / len(ours)
+
+    def _outcomes(self, point: list[float]) -> tuple[Floats, Floats]:
+        """The chances, and for each a reward and a next position."""
+        system, axes = self.system, len(self.system.levels)
+        if system.step is None:
+            return np.ones(1), np.array([[0.0, *point[:axes]]])
+        readings = state_at(system, point[:axes]) | outside_at(system, point[axes:-1])
+        chances = chances_of(system, readings, int(point[-1]))
+        try:
+            outcomes = [
+                [reward, *(each.position(after[each.name]) for each in system.levels)]
+                for _, reward, after in chances
+            ]
+        except InputError as error:
+            raise InputError(f"step, at {readings}: the next {error}") from None
+        return np.array([each[0] for each in chances]), np.array(outcomes, np.float64)
+
+
+def _scale_of(log: Rows, points: Floats) -> Floats:
+    """A reading that never varied in the log says nothing of its other values."""
+    system, spread = log.system, points.std(axis=0)
+    scale = np.where(spread > 0, spread, 1 / _ANOTHER_WORD)
+    for axis, levels in (*enumerate(system.levels), (-1, system.action_levels)):
+        if levels.is_words:
+            scale[axis] = 1 / _ANOTHER_WORD
+    return scale
+
+
+def _roughness(points: Floats, misses: Floats) -> tuple[Floats, float, bool]:
+    """Each row's noise variance, the drift for each unit of distance, and if there is a pattern."""
+    count = len(points)
+    if not misses.any():
+        return np.zeros(count), 0.0, False
+    random = np.random.default_rng(0)
+    # Equal points would all have the same few neighbours, and the tree would be slow to search.
+    jittered = points + random.normal(0, 1e-6, points.shape)
+    found: Any = KDTree(jittered).query(jittered, [each for each in _RANKS if each <= count])[1]
+    others = np.column_stack([found, random.permutation(count)])
+    apart = np.square(points[others] - points[:, None]).sum(axis=2).mean(axis=0)
+    differences = np.square(misses[others] - misses[:, None]).sum(axis=2)
+    growth = differences.mean(axis=0)
+    # Nearer pairs than these differ too little in distance to show a slope.
+    is_further = apart - apart[0] > max(apart[0], 0.05)
+    slopes = (growth - growth[0])[is_further] / (apart - apart[0])[is_further]
+    products = misses * misses[found[:, :3]].mean(axis=1)
+    has_pattern = _is_clear(products).any() or _is_clear(misses * np.sign(misses.sum(0))).any()
+    return differences[:, :2].mean(axis=1) / 2, float(slopes.max(initial=0) ** 0.5), has_pattern
+
+
+def _is_clear(terms: Floats) -> Any:
+    """Whether each column's sum is above zero by more than chance allows."""
+    return terms.sum(axis=0) > _SIGMAS * np.sqrt(np.square(terms).sum(axis=0))
