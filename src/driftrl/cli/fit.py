@@ -122,8 +122,8 @@ def _check_destination(
         return
     if (found := stored_checksum(out)) is None:
         raise InputError(
-            f"{out} exists and is not {'an' if kind == 'agent' else 'a'} {kind} file; change --out, "
-            "or replace it with --overwrite"
+            f"{out} exists and is not {'an' if kind == 'agent' else 'a'} {kind} file; "
+            "change --out, or replace it with --overwrite"
         )
     if resume is None or stored_checksum(resume) != found:
         raise InputError(

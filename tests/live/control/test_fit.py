@@ -66,6 +66,7 @@ def test_overlapping_pieces_in_any_order_teach_what_the_whole_does(seed):
     assert sum(counts) == len(LOG)
     assert history(pieces) == history(whole)
     assert pieces.status().forecasts == whole.status().forecasts
+    assert whole.status().forecasts["demand"].error == pytest.approx(1.75, abs=0.3)  # Poisson(5)
 
 
 @pytest.mark.parametrize("time", ["time", "none"])

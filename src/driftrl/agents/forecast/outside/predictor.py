@@ -21,6 +21,7 @@ from driftrl.agents.forecast.outside.form import (
 )
 from driftrl.agents.forecast.outside.regression import Regression
 from driftrl.agents.forecast.outside.track import (
+    LOGGED,
     N_PROFILES,
     PROFILE_MEAN_RATES,
     RATES,
@@ -48,8 +49,8 @@ PAIRINGS = 32
 
 def new_forecasts(leads: int, n_readings: int) -> Records:
     """`is_own` marks a forecast that rests neither on `ahead` nor on inputs that are late."""
-    forecasts = records(leads * n_readings, mean=float, size=float, is_own=np.bool_)
-    forecasts["is_own"] = True
+    forecasts = records(leads * n_readings, mean=float, size=float, swell=float, is_own=np.bool_)
+    forecasts["is_own"], forecasts["swell"] = True, 1.0
     return forecasts.reshape(leads, n_readings)
 
 
@@ -94,7 +95,7 @@ class Predictor(NamedTuple):
             np.zeros(len(Z_VALUES)),
             np.zeros((count, 2, N_PROFILES)),
             new_summaries(count),
-            records(count, **dict.fromkeys(("forecast", "value", "told", "size"), float)),
+            records(count, **dict.fromkeys(("forecast", "value", "told", "size", "swell"), float)),
         )
 
     def settle(self, track: Track) -> None:
@@ -145,6 +146,7 @@ class Predictor(NamedTuple):
             if is_late and np.isnan(entry["told"]):
                 size *= self.trust.cost_of_lag(reading)
             stated[reading]["mean"], stated[reading]["size"] = mean, size
+            stated[reading]["swell"] = entry["swell"]
             stated[reading]["is_own"] = np.isnan(entry["told"]) and size < 1.2 * entry["size"]
             if lead == 0:
                 row = track.rows[now % len(track.rows), reading]
@@ -237,7 +239,8 @@ def _take_step(model: Predictor, track: Track, summaries: Records, clock: float)
                 share = model.trust.share_left(reading)
             size = model.errors.size(reading, level_of(scale, forecast))
             entry["forecast"] = forecast
-            entry["size"] = share * size * model.errors.swell(reading, summary["volatility"])
+            entry["size"] = share * size
+            entry["swell"] = model.errors.swell(reading, summary["volatility"])
         for reading in range(first, last):
             model.absorb(summaries, reading)
             if np.isnan(model.step[reading]["value"]):
@@ -272,7 +275,7 @@ def _learn(model: Predictor, track: Track, row: Records) -> None:
         summary["last_forecast"], summary["last_error"] = forecast, absorbed - forecast
         if summary["seen"] < 2:
             continue
-        actual, size = to_model(scale, entry["value"]), entry["size"]
+        actual, size = to_model(scale, entry["value"]), entry["size"] * entry["swell"]
         error, sums = actual - forecast, model.tallies[reading]
         kept = 1 - 1 / _LONG_MEMORY
         sums["count"] = kept * sums["count"] + 1
@@ -295,8 +298,9 @@ def _learn(model: Predictor, track: Track, row: Records) -> None:
             # Student's t with four degrees of freedom.
             fit = -2.5 * math.log1p((error / size) ** 2 / 4) - math.log(size)
             sums["likelihood"] += fit + log_slope(scale, entry["value"])
-            density = model.errors.density(reading, level, error / size, model.chances) / size
-            density *= scale["high"] - scale["low"]
+            in_sizes = error / entry["size"]
+            density = model.errors.density(reading, level, in_sizes, entry["swell"], model.chances)
+            density *= (scale["high"] - scale["low"]) / entry["size"]
             model.analogues.learn(reading, level, level_of(scale, absorbed), density)
             surprise = model.errors.learn(reading, level, summary["volatility"], pulled)
             summary["volatility"] += _VOLATILITY_RATE * (surprise - summary["volatility"])
@@ -305,6 +309,8 @@ def _learn(model: Predictor, track: Track, row: Records) -> None:
             model.trust.learn_told(
                 reading, forecast, to_model(scale, row[reading]["told"]), absorbed
             )
+        elif row[reading]["lag"] == LOGGED:
+            row[reading]["expected"] = from_model(scale, forecast)
         elif row[reading]["lag"] and not np.isnan(row[reading]["expected"]):
             late_error = absorbed - to_model(scale, row[reading]["expected"])
             model.trust.learn_lag(reading, pulled, late_error)

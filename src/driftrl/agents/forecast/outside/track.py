@@ -18,6 +18,8 @@ _COMING = 4
 # A row whose inputs are missing holds the later ones back, until this many have come after it.
 _PATIENCE = 32
 MOST_UNSETTLED = 1024
+# The lag of a row that came from a log. Its forecast is made when the row is learned.
+LOGGED = -1.0
 
 
 def new_rows(capacity: int, n_readings: int) -> Records:

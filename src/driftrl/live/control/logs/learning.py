@@ -16,6 +16,7 @@ from driftrl.live.control.units import Outcome
 
 # Working an input back takes dozens of calls of `step` for each row.
 MOST_INFERRED = 5000
+_MOST_STUDIED = 2**16
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,12 @@ def learn(memory: Memory, receipts: Receipts, log: Rows) -> Learned:
     if len(new):
         new = with_absent_input(memory, new)
         merge(memory, receipts, new)
-        _check_step(memory, new)
+        # An input that was worked back agrees with the step function, so it is no evidence on it.
+        if new.absent is None:
+            latest = new.take(new.latest(_MOST_STUDIED))
+            whole = latest.take(latest.is_whole)
+            _check_step(memory, whole.take(slice(-RECENT, None)))
+            _study(memory, whole)
     return Learned(len(new), len(new.spans()), len(log) - len(new), new.notes)
 
 
@@ -74,13 +80,19 @@ def with_absent_input(memory: Memory, log: Rows) -> Rows:
     return replace(log, outside=outside, notes=(*log.notes, note))
 
 
-def _check_step(memory: Memory, log: Rows) -> None:
+def _study(memory: Memory, log: Rows) -> None:
+    experience = memory.learner.student.experience
+    before, after = experience.values(log.position), experience.values(log.next_position)
+    era = np.zeros(len(log))
+    experience.gather()
+    experience.add_rows(np.column_stack([before, log.action, log.outside, log.reward, after, era]))
+    memory.learner.study(at_once=True)
+
+
+def _check_step(memory: Memory, last: Rows) -> None:
     """So that `status` can say how well the step function fits before anything is at stake."""
-    system, tally = log.system, memory.accounts.tally
-    if system.step is None or log.absent:
-        return
-    last = log.take(log.latest(RECENT))
-    for row in np.flatnonzero(last.is_whole).tolist():
+    system, tally = last.system, memory.accounts.tally
+    for row in range(len(last)) if system.step else ():
         readings = state_at(system, last.position[row].tolist())
         readings |= outside_at(system, last.outside[row].tolist())
         after, action = state_at(system, last.next_position[row].tolist()), int(last.action[row])

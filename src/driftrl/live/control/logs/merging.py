@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from driftrl.agents.contract.invariants import require
-from driftrl.agents.forecast.outside.track import new_rows
+from driftrl.agents.forecast.outside.track import LOGGED, new_rows
 from driftrl.core.arrays import Bools, Floats, Records
 from driftrl.core.errors import InputError
 from driftrl.core.limits import check_limit
@@ -126,7 +126,8 @@ def _merge_unit(memory: Memory, name: str, values: Floats, clocks: Floats, room:
     # A unit that has outgrown its share keeps what it has.
     room = max(room, len(old_clocks))
     rows = new_rows(min(room, len(clocks)), len(system.outside))
-    rows["value"], rows["told"], rows["expected"] = values[-room:], np.nan, np.nan
+    rows["value"], rows["lag"] = values[-room:], LOGGED
+    rows["told"] = rows["expected"] = np.nan
     rows = np.insert(old_rows, places[-room:], rows, axis=0)[-room:]
     clocks = np.insert(old_clocks, places[-room:], clocks[-room:])[-room:]
     memory.learner.forecaster.adopt(name, rows, clocks, written, 0)
