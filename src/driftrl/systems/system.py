@@ -83,7 +83,7 @@ class System:
         mask = np.ones((self.n_states, self.n_actions), np.bool_)
         if self.allowed_call:
             columns = self.columns(np.arange(self.n_pairs), [point])
-            mask.flat = list(map(bool, self.allowed_call.each(columns, self.n_pairs)))
+            mask.flat[:] = list(map(bool, self.allowed_call.each(columns, self.n_pairs)))
             if not mask.any(axis=1).all():
                 row = row_of(columns, int(mask.any(axis=1).argmin()) * self.n_actions)
                 del row["action"]

@@ -27,7 +27,7 @@ def course_of(system: System, points: Floats, views: Views) -> Course:
     calls = len(points) * int(allowed.sum())
     check_limit("the number of calls of step", calls, MAX_CALLS, "round the traces' values")
     table = tabulate(system, as_given(points, points), np.flatnonzero(allowed))
-    return Course(system, allowed, points, table, views.count, views.of)
+    return Course(system, allowed, points, table, views.size, views.of)
 
 
 def traced_environment(
@@ -126,4 +126,4 @@ def first_state(system: System, start: Mapping[str, Any], views: Views) -> Start
     for name in start.keys() - system.state.keys():
         raise unknown_name("state reading", name, system.state)
     places = [each.place(start[each.name]) if each.name in start else 0 for each in system.levels]
-    return int(np.dot(places, system.strides) * views.count + views.first)
+    return int(np.dot(places, system.strides) * views.size + views.first)

@@ -6,6 +6,7 @@ agent that is not told the system gets to see of the latest outside readings.
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ class DrawnPath(ScheduledPath, SystemPath):
     ) -> None:
         super().__init__(model_at, n_models, schedule, horizon)
         self.system = system
-        self._inputs = lambda: ScheduledPath(input_at, n_models, schedule, horizon)
+        self._inputs = partial(ScheduledPath, input_at, n_models, schedule, horizon)
         self._twin: ScheduledPath | None = None
 
     def readings(self, block: Block) -> Readings:
@@ -90,7 +91,7 @@ class TracedPath(SystemPath):
         keys = points * course.n_views + course.view_of(self._points_of(steps + 1), points)
         used, table_of_step = np.unique(keys, return_inverse=True)
         points, views = np.divmod(used, course.n_views)
-        chance, reward, after = (each[points][:, self._rows] for each in course.table)
+        chance, reward, after = Table._make(each[points][:, self._rows] for each in course.table)
         count, _, width = chance.shape
         means = np.zeros((count, len(self._allowed)))
         # Averaging around the first outcome keeps a constant reward exact.

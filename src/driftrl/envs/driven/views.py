@@ -20,7 +20,7 @@ _USUAL_BINS = {1: 5, 2: 3, 3: 2, 4: 2}
 
 
 class Views(NamedTuple):
-    count: int
+    size: int
     of: Callable[[Ints, Ints], Ints]
     rule_actions: Ints | None  # [system states, views]
     first: int = 0  # at the first step, when no input has been seen
