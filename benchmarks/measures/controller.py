@@ -49,7 +49,9 @@ class Timed:
 def adaptive_micros(env):
     run = driftrl.compare(env, "adaptive", seeds=1, oracle=False, trajectories=True).runs[0]
     experience = run.trajectory.tolist()
-    agent = driftrl.make_agent(n_states=env.n_states, n_actions=env.n_actions)
+    agent = driftrl.make_agent(
+        n_states=env.n_states, n_actions=env.n_actions, reward_range=env.reward_range
+    )
 
     def replay():
         for state, action, reward, next_state in experience:
@@ -71,7 +73,11 @@ def autoscale(verdicts):
     ours, theirs = np.mean(timed.micros), adaptive_micros(env)
     print(f"autoscale, mean µs a step: Controller {ours:.1f}, adaptive {theirs:.1f}")
     verdicts.at_most("autoscale, times a step of adaptive", ours / theirs, 20)
-    verdicts.at_most("MB gained over the second half of 200,000 steps", memory[-1] - memory[4], 1)
+    verdicts.at_most(
+        f"MB gained in the second half of {BATCHES * BATCH:,} steps",
+        memory[-1] - memory[BATCHES // 2 - 1],
+        1,
+    )
 
 
 def videos(verdicts, traces, count=None):
