@@ -1,6 +1,9 @@
 """The law of a forecast's error, which may depend on the forecast.
 
-The error is size(level) · volatility · z. A few *knots* span the range of forecasts. Each keeps a
+A small error is size(level) · swell · z, where the swell follows recent errors. A jump is no larger
+in rough times than in calm ones, so the swell acts only on the first two units of z.
+
+A few *knots* span the range of forecasts. Each keeps a
 mean absolute error and a histogram of z, and borrows from the pool of all knots while it has few
 samples. No shape is assumed, so counts, outages and spikes each keep their own. Each knot also
 keeps the chance of the reading's floor, which is the same value however high the forecast was.
@@ -27,6 +30,7 @@ _SUMS = "total", "count", "shaped", "floored", "rows"
 _LEAST_SIZE = 1e-6
 _MOST_SURPRISE = 8.0
 _MOST_CLUSTERING = 0.9
+_CORE = 2.0
 
 
 @part
@@ -89,17 +93,20 @@ class Errors(NamedTuple):
             own = below[cell] + share * (above[cell] - below[cell])
             chances[cell] = scale * (own + borrowed * pool[cell])
 
-    def density(self, reading: int, level: float, z: float, scratch: Floats) -> float:
+    def density(
+        self, reading: int, level: float, error: float, swell: float, scratch: Floats
+    ) -> float:
+        """Of an error that is given in sizes."""
         self.fill_chances(reading, level, scratch)
-        cell, upper = _cell_of(z)
+        cell, upper = _cell_of(error, swell)
         chance = (1 - upper) * scratch[cell] + upper * scratch[cell + 1]
-        return chance / (Z_VALUES[cell + 1] - Z_VALUES[cell])
+        return chance / (swollen(Z_VALUES[cell + 1], swell) - swollen(Z_VALUES[cell], swell))
 
     def learn(self, reading: int, level: float, volatility: float, error: float) -> float:
         """Return the size of `error` in usual errors, from which the caller keeps volatility."""
         size = self.size(reading, level)
         surprise = min(_MOST_SURPRISE, abs(error) / size)
-        cell, upper = _cell_of(error / (size * self.swell(reading, volatility)))
+        cell, upper = _cell_of(error / size, self.swell(reading, volatility))
         knot, share = between_knots(level, KNOTS)
         for place, weight in ((knot, 1 - share), (knot + 1, share), (np.int64(_POOL), 1.0)):
             sums, shape = self.sizes[reading, place], self.shapes[reading, place]
@@ -120,7 +127,14 @@ class Errors(NamedTuple):
 
 
 @compiled
-def _cell_of(z: float) -> tuple[int, float]:
-    """The z value below `z`, and the share of the one above."""
+def swollen(z: float, swell: float) -> float:
+    """The error, in sizes."""
+    return z + (swell - 1) * min(_CORE, max(-_CORE, z))
+
+
+@compiled
+def _cell_of(error: float, swell: float) -> tuple[int, float]:
+    """For an error in sizes, the z value below it and the share of the one above."""
+    z = error - (swell - 1) * min(_CORE, max(-_CORE, error / swell))
     cell = int(min(2 * _HALF - 1.0, max(0.0, math.asinh(z) / _SPACING + _HALF)))
     return cell, min(1.0, max(0.0, (z - Z_VALUES[cell]) / (Z_VALUES[cell + 1] - Z_VALUES[cell])))

@@ -43,6 +43,8 @@ _MOST_PULL = 12.0
 # Errors beyond this many usual ones count in proportion, not squared, as in Huber's loss.
 _HUBER = 3.0
 _MOST_GAP_STEPS = 64
+# The weight of an error's effect on each later forecast, relative to the one before.
+_ECHO = 0.75
 _LONG_MEMORY = 2000.0
 PAIRINGS = 32
 
@@ -169,8 +171,9 @@ class Predictor(NamedTuple):
         return mean + max(0.0, persistence) * (forecast - mean)
 
     def gain(self, reading: int) -> float:
-        """How much of an error typically passes into the next forecast."""
-        return self.tallies[reading]["pull"] / (self.tallies[reading]["push"] + 1e-9)
+        """How much of an error typically stays in the next several forecasts."""
+        sums = self.tallies[reading]
+        return min(1.5, max(-1.0, sums["pull"] / (sums["push"] + 1e-9)))
 
     def fill_features(self, summaries: Records, reading: int) -> None:
         summary, features = summaries[reading], self.features[reading]
@@ -271,8 +274,8 @@ def _learn(model: Predictor, track: Track, row: Records) -> None:
         forecast, absorbed = entry["forecast"], summary["means"][0]
         summary["visit_total"] += absorbed
         summary["visit_count"] += 1
-        previous, last_error = summary["last_forecast"], summary["last_error"]
-        summary["last_forecast"], summary["last_error"] = forecast, absorbed - forecast
+        previous, echo = summary["last_forecast"], summary["echo"]
+        summary["last_forecast"], summary["echo"] = forecast, _ECHO * echo + absorbed - forecast
         if summary["seen"] < 2:
             continue
         actual, size = to_model(scale, entry["value"]), entry["size"] * entry["swell"]
@@ -283,8 +286,8 @@ def _learn(model: Predictor, track: Track, row: Records) -> None:
         sums["level_power"] = kept * sums["level_power"] + forecast**2
         change = forecast - previous if summary["seen"] > 2 else 0.0
         sums["change_power"] = kept * sums["change_power"] + change**2
-        sums["pull"] = kept * sums["pull"] + change * last_error
-        sums["push"] = kept * sums["push"] + last_error**2
+        sums["pull"] = kept * sums["pull"] + change * echo
+        sums["push"] = kept * sums["push"] + (absorbed - forecast) ** 2
         # Where errors vanish, as for solar power at night, rows must not outweigh all the others.
         variance = 1.6 * size**2 + 0.2 * model.errors.pooled_size(reading) ** 2 + 1e-6
         precision = 1 / variance / max(1.0, abs(absorbed - forecast) / (_HUBER * variance**0.5))

@@ -34,7 +34,7 @@ def new_summaries(n_readings: int) -> Records:
         means=(float, len(RATES)),
         profile_means=(float, (N_PROFILES, len(PROFILE_MEAN_RATES))),
         **dict.fromkeys(("before_last", "error", "volatility", "seen"), float),
-        **dict.fromkeys(("last_forecast", "last_error", "visit_total", "visit_count"), float),
+        **dict.fromkeys(("last_forecast", "echo", "visit_total", "visit_count"), float),
     )
     summaries["volatility"] = 1.0
     return summaries

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrl.agents.forecast.outside.analogues import BINS
-from driftrl.agents.forecast.outside.errors import Z_VALUES
+from driftrl.agents.forecast.outside.errors import Z_VALUES, swollen
 from driftrl.agents.forecast.outside.form import from_model, level_of, to_model
 from driftrl.agents.forecast.outside.predictor import PAIRINGS, Predictor
 from driftrl.core.arrays import Floats, Ints, Records, records
@@ -108,7 +108,12 @@ class Lattice(NamedTuple):
                 about["count"] += 1
             self.mass[cell] += chance * self.share[index]
 
-    def fill_law(self, model: Predictor, reading: int, mean: float, size: float) -> None:
+    def fill_law(self, model: Predictor, reading: int, forecast: Records) -> None:
+        mean, size, swell = (
+            forecast[reading]["mean"],
+            forecast[reading]["size"],
+            forecast[reading]["swell"],
+        )
         scale, chances, values = model.scales[reading], self.law[0], self.law[1]
         level = level_of(scale, mean)
         model.errors.fill_chances(reading, level, chances[1:_SLIDING])
@@ -117,7 +122,7 @@ class Lattice(NamedTuple):
         values[0] = to_model(scale, scale["floor"]) if has_floor else mean
         for cell in range(len(Z_VALUES)):
             chances[cell + 1] *= 1 - chances[0]
-            values[cell + 1] = mean + size * Z_VALUES[cell]
+            values[cell + 1] = mean + size * swollen(Z_VALUES[cell], swell)
 
     def add_analogues(self, model: Predictor, reading: int, mean: float) -> None:
         scale, chances, values = model.scales[reading], self.law[0], self.law[1]
@@ -163,7 +168,7 @@ def lay_out(
             widest = max(widest, forecast[reading]["size"])
         is_sliced = widest > 0 and last - first > 1
         for reading in range(first, last if widest else first):
-            lattice.fill_law(model, reading, forecast[reading]["mean"], forecast[reading]["size"])
+            lattice.fill_law(model, reading, forecast)
             if is_sliced:
                 lattice.cut_slices(model, reading)
         points = 1 if widest == 0 else PAIRINGS if is_sliced else _SLIDING

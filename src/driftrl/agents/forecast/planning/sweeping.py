@@ -19,7 +19,7 @@ from driftrl.jit.compile import compiled_apart, part
 _LEAST_CHANCE = 1e-3
 _STEPS_PER_SWEEP = 64
 # Work is counted in outcomes weighed, at about two nanoseconds each.
-_MOST_WORK_PER_STEP = 20_000
+_MOST_WORK_PER_STEP = 10_000
 _MOST_WORK_TO_CATCH_UP = 1e8
 
 
