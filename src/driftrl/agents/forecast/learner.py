@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Hashable
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from driftrl.agents.forecast import desk as chores
 from driftrl.agents.forecast.desk import Desk
+from driftrl.agents.forecast.mechanics.probing import live_choose
 from driftrl.agents.forecast.mechanics.student import Student
-from driftrl.agents.forecast.outside.errors import Z_VALUES
 from driftrl.agents.forecast.outside.forecaster import Forecaster, Period
 from driftrl.agents.forecast.outside.form import from_model, level_of, to_model
 from driftrl.agents.forecast.outside.predictor import new_forecasts
 from driftrl.agents.forecast.planning.backup import SMALL_SYSTEM, Values
 from driftrl.agents.forecast.planning.lookahead import Plan, Question
+from driftrl.agents.forecast.planning.pages import WANTED
 from driftrl.agents.forecast.planning.scribe import Scribe
 from driftrl.agents.forecast.planning.sweeping import Sweeper
-from driftrl.core.arrays import Floats, records
+from driftrl.core.arrays import Bools, Floats, records
 from driftrl.systems.system import System
 
 MAX_HORIZON = 1024
@@ -27,6 +29,8 @@ _SHORT_HORIZON = 2
 # Long horizons have short steps, in which a plan goes stale more slowly.
 _FRESH, _FRESH_BUDGET = 4, 128
 _CATCH_UP_STEPS = 48
+# Draws from the learned tails would feed those very tails, so a hidden input is taken as normal.
+_NORMAL = np.array([NormalDist(0, 1.25).inv_cdf((rank + 0.5) / 100) for rank in range(100)])
 _NODE_ROWS = 8192
 _SMALL_SYSTEM = 5000  # pairs
 
@@ -60,6 +64,7 @@ class ForecastLearner:
         self._desk: tuple[Hashable, Desk] | None = None
         self._appraise: Any = None
         self._record: Any = None
+        self._choose: Any = None
 
     def appraise(
         self, unit: Hashable, clock: float, signals: Floats, ahead: Floats
@@ -89,6 +94,27 @@ class ForecastLearner:
             self.sweeper.catch_up(_CATCH_UP_STEPS)
             self._replan()
 
+    def choose(self, allowed: Bools) -> int:
+        """After `appraise`: the best action or, while the mechanics are in doubt, maybe a probe."""
+        worth = self.question.worth
+        if self.student.is_learned or not self.system.step_call:
+            asked = self.student.prober, self.question.position, worth, np.array(allowed)
+            self._choose = self._choose or live_choose.bind(*asked)
+            return int(self._choose(*asked))
+        action = int(worth.argmax())
+        if allowed[action]:
+            return action
+        options = np.flatnonzero(allowed)
+        return int(options[worth[options].argmax()])
+
+    def written_cell(self, outside: list[float], draw: float) -> int:
+        """A cell near these readings, whose page the scribe can `read`."""
+        cell = self.scribe.cell_near(outside, draw)
+        if self.scribe.pages.page_of[cell] < 0:
+            self.scribe.pages.page_of[cell] = WANTED
+            self.do_chore(chores.PAGES, None, self.nothing_ahead, self.nothing_ahead)
+        return cell
+
     def belief(
         self, unit: Hashable, step: int, reading: int
     ) -> tuple[Floats, Floats, Floats, bool]:
@@ -103,9 +129,8 @@ class ForecastLearner:
         if model.tallies[reading]["count"] and np.isfinite(expected):
             mean = to_model(scale, expected)
             size = model.errors.size(reading, level_of(scale, mean))
-            values = np.array([from_model(scale, each) for each in mean + size * Z_VALUES])
-            chances = np.empty(len(values))
-            model.errors.fill_chances(reading, level_of(scale, mean), chances)
+            values = np.array([from_model(scale, each) for each in mean + size * _NORMAL])
+            chances = np.full(len(values), 1 / len(values))
         return self.scribe.nodes[reading], values, chances, bool(lattice.axes[reading]["is_whole"])
 
     def forget(self, unit: Hashable) -> None:

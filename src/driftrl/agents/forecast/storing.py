@@ -1,7 +1,8 @@
 """The learner as plain data.
 
-Its *knowledge* is each unit's history of outside readings, from which any version can rebuild the
-rest. Its *snapshot* is the exact arrays, which serve only while the constants and the system match.
+Its *knowledge* is each unit's history of outside readings, and its experience of the mechanics,
+from which any version can rebuild the rest. Its *snapshot* is the exact arrays, which serve only
+while the constants and the system match.
 """
 
 import hashlib
@@ -14,6 +15,8 @@ import numpy as np
 from driftrl.agents.contract.invariants import columns, like, require, within
 from driftrl.agents.forecast import desk
 from driftrl.agents.forecast.learner import MAX_HORIZON, ForecastLearner
+from driftrl.agents.forecast.mechanics import storing as mechanics
+from driftrl.agents.forecast.mechanics.student import Student
 from driftrl.agents.forecast.outside.forecaster import MOST_ROWS, MOST_SLOTS, Forecaster
 from driftrl.agents.forecast.outside.form import Cycle
 from driftrl.agents.forecast.outside.predictor import Predictor
@@ -42,6 +45,7 @@ def knowledge_of(learner: ForecastLearner) -> dict[str, Any]:
         "kept": np.array([len(clocks) for _, clocks in history], np.int64),
         "clocks": np.concatenate([np.empty(0), *(clocks for _, clocks in history)]),
         "rows": {field: np.ascontiguousarray(column) for field, column in columns(rows)},
+        "experience": mechanics.experience_of(learner.student),
     }
 
 
@@ -60,6 +64,8 @@ def snapshot_of(learner: ForecastLearner) -> dict[str, Any]:
         "axes": scribe.lattice.axes,
         "seen": scribe.seen,
         "mechanics": _digest(learner.system, scribe.as_given, scribe.seen),
+        "student": mechanics.snapshot_of(learner.student),
+        "width": scribe.pages.chance.shape[1],
         "layers": len(scribe.following),
         "long_run": learner.values.long_run,
         "progress": learner.sweeper.progress,
@@ -78,6 +84,7 @@ def restore(learner: ForecastLearner, knowledge: dict[str, Any], snapshot: dict[
     )
     _restore_history(forecaster, system, knowledge, snapshot["capacities"] if is_exact else None)
     if not is_exact:
+        _carry_over(learner, knowledge)
         learner.agenda["rows"] = forecaster.rows_kept
         learner.take_stock(True, learner.nothing_ahead, learner.nothing_ahead)
         return "forecasts and plans"
@@ -87,6 +94,7 @@ def restore(learner: ForecastLearner, knowledge: dict[str, Any], snapshot: dict[
     scribe, nodes = learner.scribe, snapshot["nodes"]
     _fill([scribe.lattice.axes, scribe.seen], [snapshot["axes"], snapshot["seen"]])
     if snapshot["mechanics"] != _digest(system, scribe.as_given, scribe.seen):
+        _carry_over(learner, knowledge)
         scribe.lattice.axes["low"], scribe.lattice.axes["high"] = np.inf, -np.inf
         scribe.cover(forecaster.recent_values(MOST_ROWS), learner.nothing_ahead)
         learner.restart_planning()
@@ -95,6 +103,10 @@ def restore(learner: ForecastLearner, knowledge: dict[str, Any], snapshot: dict[
     for each in nodes:
         is_rising = each.ndim == 1 and np.isfinite(each).all() and (np.diff(each) > 0).all()
         require(is_rising and 0 < len(each) <= scribe.most_nodes, "the nodes")
+    mechanics.restore(learner.student, knowledge["experience"], snapshot["student"])
+    scribe.forget()
+    require(snapshot["width"] >= 0, "the pages")
+    scribe.make_room(int(snapshot["width"]))
     scribe.use(nodes, scribe.lattice.axes)
     if snapshot["layers"] == 1:
         scribe.drop_counter()
@@ -110,6 +122,11 @@ def restore(learner: ForecastLearner, knowledge: dict[str, Any], snapshot: dict[
         _fill(list(plan), [each[index] for each in snapshot["plans"]])
         require(plan.marks[0]["fresh"] == fresh, "a plan")
     return ""
+
+
+def _carry_over(learner: ForecastLearner, knowledge: dict[str, Any]) -> None:
+    mechanics.carry_over(learner.student, knowledge["experience"])
+    learner.study(at_once=True)
 
 
 def _restore_history(
@@ -174,7 +191,8 @@ def _stacked(parts: list[Any]) -> list[Any]:
 
 @cache
 def _version() -> str:
-    return fingerprint([desk.Desk, desk.appraise, desk.record, *desk.Desk.__annotations__.values()])
+    parts = desk.Desk.__annotations__.values()
+    return fingerprint([desk.Desk, desk.appraise, desk.record, *parts, Student])
 
 
 def _digest(system: System, as_given: Any, points: Any) -> str:

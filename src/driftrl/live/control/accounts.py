@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from driftrl.agents.forecast.learner import ForecastLearner
 from driftrl.agents.guard.ledger import Guard, Ticket
 from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
@@ -39,9 +40,11 @@ class Accounts:
     rule: Rule | None
     guard: Guard | None
     random: Random
+    learner: ForecastLearner
     tally: StepTally = field(default_factory=StepTally)
     _choose: Any = None
     _count: Any = None
+    _draw: Any = None
 
     def ticket(self, unit: Unit) -> Ticket | None:
         if self.guard is None:
@@ -59,22 +62,31 @@ class Accounts:
         inputs = {
             name: outcome.readings[name] for name in system.inputs if name in outcome.readings
         }
-        if system.step_call and len(inputs) == len(system.inputs):
-            try:
+        student = self.learner.student
+        try:
+            if system.step_call and len(inputs) == len(system.inputs):
                 chances = chances_of(system, entry.readings | inputs, outcome.action)
-                modelled = self.tally.add(system, chances, outcome)
-                baseline = self._shadow_reward(unit, entry, inputs) if entry.ticket else 0.0
-            except InputError as error:
-                # The outcome is real whatever the model makes of it, so it must still be counted.
-                self.tally.failure, unit.shadow = str(error), None
-                baseline = modelled = math.nan
+                modelled, is_match = self.tally.add(system, chances, outcome)
+                # Where the step function lists chances, only many outcomes can tell if it is right.
+                if not is_match or len(chances) > 1:
+                    student.progress.is_doubted = True
+                if entry.ticket and not student.is_learned:
+                    baseline = self._shadow_reward(unit, entry, inputs)
+            if entry.ticket and student.is_learned:
+                baseline, modelled = self._learned_rewards(unit, entry, inputs, outcome.action)
+        except InputError as error:
+            # The outcome is real whatever the model makes of it, so it must still be counted.
+            self.tally.failure, unit.shadow = str(error), None
+            baseline = modelled = math.nan
         if self.guard and entry.ticket:
             counted = self.guard, unit.turn, entry.ticket, outcome.reward, baseline, modelled
             self._count = self._count or _count.bind(*counted)
             self._count(*counted)
 
-    def _shadow_reward(self, unit: Unit, entry: Entry, inputs: dict[str, Any]) -> float:
-        """Run the rule one step in the model. What really happened must never steer it."""
+    def _shadow_step(
+        self, unit: Unit, entry: Entry, inputs: dict[str, Any]
+    ) -> tuple[dict[str, Any], int]:
+        """The rule's readings and action in the model. What really happened must never steer it."""
         system = self.system
         assert self.rule
         assert entry.readings is not None
@@ -87,13 +99,42 @@ class Accounts:
             allowed = allowed & entry.veto
         action = rule_action(system, self.rule, readings, allowed)
         readings.update(inputs)
-        chances = chances_of(system, readings, action)
         unit.shadow = readings
+        return readings, action
+
+    def _shadow_reward(self, unit: Unit, entry: Entry, inputs: dict[str, Any]) -> float:
+        readings, action = self._shadow_step(unit, entry, inputs)
+        chances = chances_of(self.system, readings, action)
         if len(chances) == 1:
             readings.update(chances[0][2])
             return chances[0][1]
         readings.update(self._drawn(chances))
         return sum(chance * reward for chance, reward, _ in chances)
+
+    def _learned_rewards(
+        self, unit: Unit, entry: Entry, inputs: dict[str, Any], taken: int
+    ) -> tuple[float, float]:
+        """The shadow's reward and the real step's, by the planner's pages, which cost little."""
+        assert entry.readings is not None
+        system, scribe = self.system, self.learner.scribe
+        self._draw = self._draw or draw.bind(self.random)
+        for_cell, for_levels, for_outcome = (self._draw(self.random) for _ in range(3))
+        shadow, action = self._shadow_step(unit, entry, inputs)
+        real = entry.readings | inputs
+        outside = [real.get(name, math.nan) for name in system.outside]
+        cell = self.learner.written_cell(outside, for_cell)
+        ruled, actual = (
+            [int(each.position(state[each.name]) + for_levels) for each in system.levels]
+            for state in (shadow, real)
+        )
+        baseline, after = scribe.read(cell, ruled, action, for_outcome)
+        modelled, _ = scribe.read(cell, actual, taken, for_outcome)
+        # The pages may forbid at a node an action that is allowed between two.
+        if baseline == -math.inf:
+            return math.nan, math.nan
+        for levels, place in zip(system.levels, after, strict=True):
+            shadow[levels.name] = levels.values[place]
+        return baseline, baseline if modelled == -math.inf else modelled
 
     def _drawn(self, chances: Chances) -> Any:
         left = draw(self.random)

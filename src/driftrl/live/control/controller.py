@@ -204,7 +204,7 @@ class Controller:
                 interval=standing and standing.interval,
                 allowance=standing and standing.allowance,
                 period=cycle.steps if cycle.slots else None,
-                step=self._memory.accounts.tally.summary(),
+                step=self._memory.accounts.tally.summary(self._memory.learner.student.summary()),
                 forecasts=forecast_matches(self.system, self._memory.learner.forecaster),
                 standing=standing,
                 notes=self.notes,

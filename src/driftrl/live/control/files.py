@@ -37,6 +37,7 @@ def manifest_of(memory: Memory) -> dict[str, Any]:
             | {"is_queued": entry.decision.id in queued}
             for entry in sorted([*memory.pending.values(), *waiting], key=_id)
         ],
+        "tabular": memory.tabular and memory.tabular.stored(),
         "knowledge": knowledge_of(memory.learner),
         "snapshot": snapshot_of(memory.learner),
     }
@@ -60,6 +61,8 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
     if accounts.guard and is_guarded:
         accounts.guard.books["max_loss"] = max_loss
         accounts.guard.books["pending"] *= is_same
+    if memory.tabular:
+        memory.tabular.restore(None if rebuilt else manifest["tabular"])
     if not rebuilt:
         accounts.tally = StepTally(**manifest["tally"])
     for stored, turn in zip(manifest["units"], manifest["turns"], strict=True):
@@ -69,7 +72,7 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
             require(turn[0]["arm"] in (0, 1) and turn[0]["open_arm"] in (0, 1), "the guard")
             unit.turn[...] = turn
         if not is_same:
-            unit.shadow = None
+            unit.shadow = unit.unfinished = None
             unit.latest = {key: unit.latest[key] for key in system.inputs if key in unit.latest}
         elif stored["ahead"]:
             unit.ahead = np.array(stored["ahead"], np.float64).reshape(-1, len(system.outside))
@@ -115,5 +118,5 @@ def _id(entry: Entry) -> int:
     return entry.decision.id
 
 
-_UNIT_FIELDS = "clock", "latest", "latest_id", "unexplained", "shadow"
+_UNIT_FIELDS = "clock", "latest", "latest_id", "unexplained", "unfinished", "shadow"
 _TICKET_TYPES = tuple(Ticket.__annotations__.values())

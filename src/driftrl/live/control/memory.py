@@ -1,11 +1,15 @@
 """All that a controller holds, and what a checked decision or outcome does to it."""
 
+import math
 from collections import OrderedDict
+from operator import sub
 from typing import Any
 
 import numpy as np
 
 from driftrl.agents.forecast.learner import ForecastLearner
+from driftrl.agents.forecast.mechanics.experience import Step
+from driftrl.agents.forecast.mechanics.student import MOST_BETWEEN_CHECKS
 from driftrl.agents.forecast.outside.forecaster import Period
 from driftrl.agents.guard.ledger import RULE, Guard
 from driftrl.core.arrays import Floats
@@ -16,6 +20,7 @@ from driftrl.live.control.accounts import Accounts, draw
 from driftrl.live.control.arguments import Readings
 from driftrl.live.control.inference import Belief, drawn_value, explaining_values
 from driftrl.live.control.mechanics import rule_action
+from driftrl.live.control.tabular import Tabular
 from driftrl.live.control.units import (
     MAX_PENDING,
     MAX_UNITS,
@@ -29,6 +34,9 @@ from driftrl.live.control.units import (
 from driftrl.systems.rules import Rule
 from driftrl.systems.system import System
 
+_GAP = 1.5  # in usual intervals between decisions
+_PACE_ROWS = 16
+
 
 class Memory:
     def __init__(
@@ -36,7 +44,9 @@ class Memory:
     ) -> None:
         self.system, self.rule, self.learner = system, rule, ForecastLearner(system, period)
         guard = rule and Guard.new(max_loss, new_random(seed, Stream.AGENT))
-        self.accounts = Accounts(system, rule, guard, new_random(seed, Stream.NOISE))
+        self.accounts = Accounts(system, rule, guard, new_random(seed, Stream.NOISE), self.learner)
+        is_tabular = not (system.step_call or system.outside)
+        self.tabular = Tabular(self.learner.student.experience, seed) if is_tabular else None
         self.units: OrderedDict[str, Unit] = OrderedDict()  # the least recently used first
         self.pending: OrderedDict[int, Entry] = OrderedDict()
         self.decisions, self.observed, self.reward = 0, 0, 0.0
@@ -64,17 +74,19 @@ class Memory:
         clock = learner.forecaster.next_clock(name) if time is None else time
         ruled = self.rule and rule_action(system, self.rule, unit.latest | values, mask)
         told = self._told(unit, clock, ahead)
+        if unfinished := unit.unfinished:
+            unit.unfinished = None
+            self._learn(unfinished, values if self._follows(name, unit.clock, clock) else {})
         learner.question.position[:] = position
         signals = np.array([values[each] for each in system.signals], np.float64)
-        step, worth = learner.appraise(name, clock, signals, told)
+        step, _ = learner.appraise(name, clock, signals, told)
         ticket = self.accounts.ticket(unit)
         if ruled is not None and ticket and ticket.acting == RULE:
             action, by = ruled, "rule"
+        elif self.tabular:
+            action, by = self.tabular.choose(position, mask), "learner"
         else:
-            action, by = int(worth.argmax()), "learner"
-            if not mask[action]:
-                options = np.flatnonzero(mask)
-                action = int(options[worth[options].argmax()])
+            action, by = learner.choose(mask), "learner"
         decision = Decision(self.decisions, system.actions[action], by)
         entry = self.pending[decision.id] = Entry(decision, name, step, clock, values, veto, ticket)
         self.decisions += 1
@@ -116,6 +128,13 @@ class Memory:
             if id > unit.latest_id:
                 unit.latest |= {name: values[name] for name in system.inputs if name in values}
                 unit.latest_id = id
+        # An input that was worked back through `step` is no evidence about `step`.
+        if entry.readings is not None and not (missing and system.step_call):
+            step = entry.readings, action, reward, readings.values
+            if not math.isnan(sum(readings.position)):
+                self._learn(step)
+            else:
+                self._learn_once_followed(unit, entry, step)
         del self.pending[id]
         unit.waiting.remove(id)
         self.observed += 1
@@ -125,6 +144,50 @@ class Memory:
             unit.observed += 1
             self._count_in_order(unit)
         return True
+
+    def study(self) -> None:
+        """Learn at once from what has been added to the experience in bulk."""
+        if self.tabular:
+            self.tabular.replay()
+        else:
+            self.learner.study(at_once=True)
+
+    def _learn(self, step: Step, following: dict[str, Any] | None = None) -> None:
+        """`following` is the readings at the next decision, if `step` lacks the next state."""
+        student = self.learner.student
+        if following:
+            step = *step[:3], following | dict(step[3])
+            student.progress.is_doubted = True
+        steps = student.experience.steps
+        steps.append(step)
+        if self.tabular:
+            self.tabular.learn(step)
+            if len(steps) >= MOST_BETWEEN_CHECKS:
+                student.experience.gather()
+        elif len(steps) >= student.progress.due:
+            self.learner.study()
+
+    def _learn_once_followed(self, unit: Unit, entry: Entry, step: Step) -> None:
+        place = entry.step - unit.queue[0].step if unit.queue else -1
+        if not 0 <= place < len(unit.queue) or unit.queue[place] is not entry:
+            self._learn(step)
+        elif place + 1 == len(unit.queue):
+            unit.unfinished = step
+        else:
+            later = unit.queue[place + 1]
+            is_next = self._follows(entry.unit, entry.clock, later.clock)
+            self._learn(step, later.readings if is_next else None)
+
+    def _follows(self, name: str, earlier: float | None, later: float) -> bool:
+        """Whether no decision of this unit is missing between two clocks."""
+        forecaster = self.learner.forecaster
+        if not forecaster.is_timed or earlier is None:
+            return True
+        track = forecaster.tracks[name]
+        places = range(max(0, track.written() - _PACE_ROWS), track.written())
+        clocks = track.clocks.take(places, mode="wrap").tolist()
+        gaps = sorted(map(sub, clocks[1:], clocks))
+        return later >= earlier and (not gaps or later - earlier <= _GAP * gaps[len(gaps) // 2])
 
     def _inferred(
         self, unit: Unit, entry: Entry, name: str, action: int, reward: float, after: Readings

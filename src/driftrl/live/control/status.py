@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.agents.forecast.mechanics.student import LearnedMatch
 from driftrl.agents.forecast.outside.forecaster import Forecaster
 from driftrl.agents.guard.ledger import Standing
 from driftrl.agents.guard.wording import standing_lines
@@ -19,7 +20,7 @@ _SAME = 1e-6
 
 @dataclass(frozen=True)
 class StepMatch:
-    """How `step` has fared over about the last 1,000 outcomes."""
+    """How `step` has fared over about the last 1,000 outcomes. With none, `checked` is 0."""
 
     checked: int
     matched: float  # the share that it gave exactly
@@ -27,6 +28,7 @@ class StepMatch:
     reward_bias: float  # what came, less what it said
     state_error: float  # the mean, in levels
     failure: str | None  # the last error that it raised
+    learned: LearnedMatch | None  # what is used in its place, or to correct it
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,18 @@ class Status:
         ]
         if self.period:
             lines.append(f"The outside readings repeat every {self.period:,.6g} decisions.")
-        if step := self.step:
+        if (step := self.step) and (step.checked or step.failure):
             lines.append(
                 f"The step function gave {step.matched:.1%} of recent outcomes exactly. It is off "
                 f"by {step.reward_error:.3g} in reward and {step.state_error:.3g} levels in state."
             )
             lines += [f"It has failed: {step.failure}"] * bool(step.failure)
+        if step and (learned := step.learned) and learned.checked:
+            lines.append(
+                f"It has learned from experience how to predict {', '.join(learned.corrects)}. On "
+                f"new outcomes it is off by {learned.reward_error:.3g} in reward and "
+                f"{learned.state_error:.3g} levels in state."
+            )
         lines += [
             f"Forecasts of {name} are off by {each.error:.3g}, and its last value by "
             f"{each.error_of_last_value:.3g}."
@@ -92,8 +100,8 @@ class StepTally:
     state_error: float = 0.0
     failure: str | None = None
 
-    def add(self, system: System, chances: Chances, outcome: Outcome) -> float:
-        """Compare with the nearest of the outcomes that `step` lists. Return its mean reward."""
+    def add(self, system: System, chances: Chances, outcome: Outcome) -> tuple[float, bool]:
+        """Return the mean reward that `step` gives, and whether it lists this very outcome."""
         mean, nearest = 0.0, (math.inf, math.inf)
         for chance, reward, after in chances:
             mean += chance * reward
@@ -111,10 +119,11 @@ class StepTally:
         self.state_error += rate * (nearest[0] - self.state_error)
         self.reward_error += rate * (nearest[1] - self.reward_error)
         self.reward_bias += rate * (outcome.reward - mean - self.reward_bias)
-        return mean
+        return mean, is_match
 
-    def summary(self) -> StepMatch | None:
-        return StepMatch(**asdict(self)) if self.checked or self.failure else None
+    def summary(self, learned: LearnedMatch | None = None) -> StepMatch | None:
+        is_known = self.checked or self.failure or learned
+        return StepMatch(**asdict(self), learned=learned) if is_known else None
 
 
 def forecast_matches(system: System, forecaster: Forecaster) -> dict[str, ForecastMatch]:

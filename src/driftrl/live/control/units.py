@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from driftrl.agents.forecast.mechanics.experience import Step
 from driftrl.agents.guard.ledger import Ticket, new_turn
 from driftrl.core.arrays import Bools, Floats, Records
 
@@ -62,4 +63,5 @@ class Unit:
     observed: int = 0  # entries of the queue that have their outcome
     unexplained: int = 0  # steps in a row that only bounded an input that was left out
     turn: Records = field(default_factory=new_turn)
+    unfinished: Step | None = None  # its last step, until the next decision shows the next state
     shadow: dict[str, Any] | None = None  # where the rule would stand, and its latest inputs

@@ -10,7 +10,7 @@ _LINEAR_SPREADS = 3.0
 
 
 class Warp(NamedTuple):
-    """To a mean of 0 and a spread of 1: by ratios for amounts, and otherwise with tails drawn in."""
+    """To mean 0 and spread 1: by ratios for amounts, and otherwise with tails drawn in."""
 
     origin: float
     knee: float

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from driftrl.agents.forecast.mechanics.coordinates import Warp
 from driftrl.core.arrays import Floats, Ints
@@ -39,7 +39,9 @@ class Experience:
     def add_many(self, columns: Columns, rewards: Any, after: Columns) -> None:
         """Steps from the oldest to the newest. In `after`, None or NaN marks a gap."""
         self.gather()
-        self._add(self.situations(columns), rewards, after)
+        following = [_numbers(each, after[each.name]) for each in self.system.levels]
+        eras = np.zeros(len(rewards))
+        self.add_rows(np.column_stack([self.situations(columns), rewards, *following, eras]))
 
     def add_rows(self, rows: Floats) -> None:
         rows[:, -1] = self.era
@@ -51,20 +53,46 @@ class Experience:
 
     def gather(self) -> None:
         """Move `steps` into the table."""
-        if not self.steps:
-            return
-        system, (before, actions, rewards, after) = self.system, zip(*self.steps, strict=True)
-        self.steps.clear()
+        if self.steps:
+            self.add_rows(self.rows_of(self.steps))
+            self.steps.clear()
+
+    def rows_of(self, steps: list[Step]) -> Floats:
+        if not steps:
+            return self.rows[:0]
+        system, (before, actions, rewards, after) = self.system, zip(*steps, strict=True)
         listed = [_numbers(each, _column(before, each.name)) for each in system.levels]
         listed += [actions, *(_column(before, name) for name in system.signals)]
-        listed += [_column(after, name) for name in system.inputs]
-        following = {name: _column(after, name) for name in system.state}
-        self._add(np.array(listed, np.float64).T, rewards, following)
+        listed += [*(_column(after, name) for name in system.inputs), rewards]
+        listed += [_numbers(each, _column(after, each.name)) for each in system.levels]
+        return np.array([*listed, np.full(len(steps), self.era)], np.float64).T
+
+    def steps_of(self, rows: Floats) -> list[Step]:
+        """The inverse of `rows_of`."""
+        system, found = self.system, list[Step]()
+        for row in rows.tolist():
+            outside = dict(zip(system.outside, row[self.outside], strict=True))
+            before, after = (
+                {
+                    each.name: each.values[int(value)] if each.is_words else value
+                    for each, value in zip(system.levels, part, strict=True)
+                    if not np.isnan(value)
+                }
+                for part in (row[: self.action], row[self.after])
+            )
+            found.append(
+                (before | outside, int(row[self.action]), row[self.reward], after | outside)
+            )
+        return found
+
+    def with_new_era(self, count: int) -> Floats:
+        """The rows, if the plant changed `count` rows ago."""
+        rows = self.rows.copy()
+        rows[-count:, -1] = self.era + 1
+        return rows
 
     def begin_era(self, count: int) -> None:
-        """The plant changed `count` rows ago."""
-        self.era += 1
-        self.rows[-count:, -1] = self.era
+        self.rows, self.era = self.with_new_era(count), self.era + 1
         self._thin(max(0, len(self.rows) - count), _BEFORE_A_CHANGE)
 
     def situations(self, columns: Columns) -> Floats:
@@ -115,7 +143,7 @@ class Experience:
         is_whole, found = ~np.isnan(asked).any(axis=1), np.zeros(len(asked))
         if len(rows) and is_whole.any():
             warps = [Warp.of(column) for column in rows[:, self.outside].T]
-            tree = KDTree(self._in_reaches(rows, warps))
+            tree = scipy.spatial.KDTree(self._in_reaches(rows, warps))
             points = self._in_reaches(asked[is_whole], warps)
             found[is_whole] = tree.query_ball_point(points, 1 + 1e-9, np.inf, return_length=True)
         return found
@@ -133,10 +161,6 @@ class Experience:
                 *(warp(column) / _NEAR_IN_SPREADS for warp, column in outside),
             ]
         )
-
-    def _add(self, situations: Floats, rewards: Any, after: Columns) -> None:
-        following = [_numbers(each, after[each.name]) for each in self.system.levels]
-        self.add_rows(np.column_stack([situations, rewards, *following, np.zeros(len(rewards))]))
 
     def _thin(self, older: int, most: int) -> None:
         """Of the first `older` rows keep the last few of each pair, so that rare ones outlast."""

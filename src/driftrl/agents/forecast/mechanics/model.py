@@ -6,6 +6,7 @@ only if it predicts rows that it was not fitted to clearly better than the step 
 """
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,15 @@ _SIGMAS_TO_CORRECT, _SIGMAS_TO_GO_ON = 3.0, 1.0
 # The planner asks about every pair, so a large system affords fewer basis points and outcomes.
 _FEWEST_POINTS, _MOST_POINTS, _POINTS_BY_PAIRS = 160, 320, 2_000_000
 _MOST_SHIFTS, _MOST_OUTCOMES, _OUTCOMES_BY_PAIRS = 5, 16, 80_000
+_SLIGHT = 0.03  # of a target's spread
+_OVERCONFIDENCE, _COMPARED = 4.0, 512
 _LEAST_CHANCE, _NOISY_LEVELS = 1e-3, 0.2
+
+
+class Effort(Enum):
+    REPEAT = auto()  # the choices of an earlier fit to the same rows
+    JUDGE = auto()  # afresh which targets to correct
+    TUNE = auto()  # the settings as well
 
 
 class Choice(NamedTuple):
@@ -46,14 +55,14 @@ class Target:
 
 
 class Model:
-    """Fitted to `rows`. It starts from `choices`, and keeps to them unless it `is_tuning`."""
+    """Fitted to `rows`. `shows_change` says that the last era's rows conflict with earlier ones."""
 
     def __init__(
-        self, experience: Experience, rows: Floats, choices: list[Choice], is_tuning: bool
+        self, experience: Experience, rows: Floats, choices: list[Choice], effort: Effort
     ) -> None:
         system = self.system = experience.system
         self.experience, self.rows, self.era = experience, rows, int(rows[:, -1].max(initial=0))
-        self.targets = [Target(choice=each) for each in choices]
+        self.targets, self.shows_change = [Target(choice=each) for each in choices], False
         axes = *system.levels, system.action_levels
         self._is_word = np.array([each.is_words for each in axes])
         self._widths = [1, *(len(each) if each.is_words else 1 for each in system.levels)]
@@ -68,7 +77,7 @@ class Model:
         self._is_read = (missing <= 0.9 * len(rows)) | bool(system.step_call)
         rows, said = self._usable(rows)
         if len(rows) >= _LEAST_ROWS:
-            self._fit(rows, said, is_tuning)
+            self._fit(rows, said, effort)
 
     @property
     def is_learned(self) -> bool:
@@ -120,10 +129,10 @@ class Model:
         for index, (target, seen) in enumerate(zip(self.targets, self._seen(rows), strict=True)):
             mean = self._mean(index, shared, said[index]) if target.process else said[index]
             squares = ((seen - mean) ** 2).mean(axis=1)
-            expected = np.full(len(rows), target.noise + (1e-3 * target.size) ** 2)
+            expected = np.full(len(rows), target.noise + (_SLIGHT * target.size) ** 2)
             if target.process and (is_large := squares > expected).any():
                 points = self._points(index, shared[is_large], said[index][is_large])
-                expected[is_large] += target.process.variance(points)
+                expected[is_large] += _OVERCONFIDENCE * target.process.variance(points)
             sizes[places, index] = np.abs(seen - mean).sum(axis=1) / min(2, seen.shape[1])
             surprises[places, index] = squares / expected
         return sizes, surprises
@@ -146,7 +155,7 @@ class Model:
         found = np.column_stack([self.experience.positions(situations), ranks])
         return (found - self._middles) / self._units
 
-    def _fit(self, rows: Floats, said: list[Floats], is_tuning: bool) -> None:
+    def _fit(self, rows: Floats, said: list[Floats], effort: Effort) -> None:
         outside = rows[:, self.experience.outside][:, self._is_read].T
         self._scales = [(Warp.of(each), each.mean(), spread_of(each)) for each in outside]
         shared, is_present = self._shared(rows), rows[:, -1] == self.era
@@ -156,7 +165,7 @@ class Model:
             is_seen = ~np.isnan(seen[:, 0])
             if is_seen.sum() >= _LEAST_ROWS and self._widths[index] <= MOST_WORDS:
                 parts = (each[is_seen] for each in (shared, said[index], seen, is_present))
-                errors[is_seen, index] = self._fit_target(index, *parts, is_tuning=is_tuning)
+                errors[is_seen, index] = self._fit_target(index, *parts, effort=effort)
         noisy = [
             (axis, each.process)
             for axis, each in enumerate(self.targets[1:])
@@ -179,7 +188,7 @@ class Model:
         seen: Floats,
         is_present: Bools,
         *,
-        is_tuning: bool,
+        effort: Effort,
     ) -> Floats:
         """Return each row's held-out error."""
         target, misses, has_step = self.targets[index], seen - said, bool(self.system.step_call)
@@ -188,20 +197,27 @@ class Model:
         settings, is_used = target.choice
         if has_step and (np.abs(misses[is_present]) <= _SAME * np.abs(seen).max()).all():
             target.choice = Choice(settings, False)
+            self.shows_change |= is_used
             return misses[:, 0]
         points = self._points(index, shared, said)
         n_others = (points.shape[1] - len(self._is_word) - 1) // 2
         sample = Sample.of(points, np.array([*self._is_word, True, *[False] * n_others]), misses)
         if settings is not None and len(settings) != len(sample.usual_settings()):
             settings = None
-        if is_tuning:
-            settings = tuned(sample, settings)
-        elif settings is None or not is_used:
+        if effort is Effort.REPEAT and not is_used:
             return misses[:, 0]
+        if effort is Effort.TUNE or settings is None:
+            settings = tuned(sample, settings)
         most = min(_MOST_POINTS, max(_FEWEST_POINTS, _POINTS_BY_PAIRS // self.system.n_pairs))
         process = Process(sample, settings, most)
         errors = process.held_out_errors(sample, misses)
-        if is_tuning:
+        if not is_present.all():
+            then = points[~is_present][-_COMPARED:]
+            now = then.copy()
+            now[:, len(self._is_word)] = self.era
+            shift = np.mean((process.mean(now) - process.mean(then)) ** 2)
+            self.shows_change |= shift > (_SLIGHT * target.size) ** 2 + 0.1 * process.noise
+        if effort is not Effort.REPEAT:
             gains = (misses**2 - errors**2).sum(axis=1)[is_present] / target.size**2
             needed = _SIGMAS_TO_GO_ON if is_used else _SIGMAS_TO_CORRECT
             is_used = not has_step or bool(gains.sum() > needed * np.sqrt(gains @ gains))

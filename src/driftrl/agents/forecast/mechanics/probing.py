@@ -1,13 +1,13 @@
 """Exploration. Outside readings need none, so it only favours actions whose effects are in doubt.
 
-A pair's bonus shrinks when it is chosen, not when its outcome comes in, and so does that of the same
-action elsewhere. So outstanding decisions, of one unit or of a fleet, do not repeat one probe.
+A pair's bonus shrinks when it is chosen, not when its outcome comes in, and so does the same
+action's elsewhere. So outstanding decisions, of one unit or of a fleet, do not repeat one probe.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from driftrl.agents.forecast.mechanics.model import Model
 from driftrl.core.arrays import Bools, Floats, Ints
@@ -73,10 +73,10 @@ def set_bonuses(prober: Prober, model: Model) -> None:
     situations = np.column_stack([np.tile(pairs[asked], (draws, 1)), outside.repeat(len(asked), 0)])
     doubt = np.minimum(model.doubt(situations), 1).reshape(draws, -1).mean(axis=0)
     # A model can be sure and wrong of actions that it has never seen, so distance counts as well.
-    known = KDTree(places[np.unique(experience.pairs(rows))])
+    known = scipy.spatial.KDTree(places[np.unique(experience.pairs(rows))])
     novelty = np.minimum(known.query(places[asked])[0], 1) * (not system.step_call)
     found = model.targets[0].size * (_FOR_DOUBT * doubt + _FOR_NOVELTY * novelty)
-    prober.bonus[:] = found[KDTree(places[asked]).query(places)[1]]
+    prober.bonus[:] = found[scipy.spatial.KDTree(places[asked]).query(places)[1]]
 
 
 def _scattered(count: int) -> Floats:

@@ -15,10 +15,10 @@ sample, under a weak prior. The fit to all points is the FITC approximation (Sne
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
-from scipy.optimize import minimize
+import scipy
 
 from driftrl.agents.forecast.mechanics.coordinates import spread_of
+from driftrl.agents.forecast.mechanics.threads import one_blas_thread
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.jit.compile import kernel
 
@@ -65,6 +65,7 @@ class Sample(NamedTuple):
         return len(self.points) - 1 - ages
 
 
+@one_blas_thread()
 def tuned(sample: Sample, start: Floats | None) -> Floats:
     """The likeliest settings, sought from `start` or from the usual ones, whichever is likelier."""
     some, axes = sample.some(_TUNING_POINTS), len(sample.is_word)
@@ -86,10 +87,13 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
         near, gain = slope * fall * (1 + distance), factors * weights[axes:-2] @ factors.T
         covariance = near * gain + weights[-2] * trend
         covariance.flat[:: len(some) + 1] += noise / counts + 1e-9 * covariance.diagonal()
-        root, failed = lapack.dpotrf(covariance, lower=True)
+        root, failed = scipy.linalg.lapack.dpotrf(covariance, lower=True)
         if failed:
             return 1e30, np.zeros(len(settings))
-        solved, lower = cho_solve((root, True), means), lapack.dpotri(root, lower=True)[0]
+        solved, lower = (
+            scipy.linalg.cho_solve((root, True), means),
+            scipy.linalg.lapack.dpotri(root, lower=True)[0],
+        )
         pull = width * (lower + np.tril(lower, -1).T) - solved @ solved.T
         gradient = np.array(
             [
@@ -109,11 +113,14 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
         start = np.append((usual if start is None else start)[:-1], known)
     start = usual if start is None else min(start, usual, key=lambda each: loss(each)[0])
     bounds, limits = [(LEAST_SETTING, MOST_SETTING)] * len(usual), {"maxfun": _TUNING_CALLS}
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
+    found = scipy.optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits
+    )
     return np.array(found.x)
 
 
 class Process:
+    @one_blas_thread()
     def __init__(self, sample: Sample, settings: Floats, most_points: int) -> None:
         self._is_word, self._weights = sample.is_word, np.exp(settings)
         self._centre, self._size = sample.centre, sample.size
@@ -122,16 +129,18 @@ class Process:
         self._basis = sample.points[sample.some(_CANDIDATES)]
         covariance = self._covariance(self._basis)
         negligible = max(1e-10 * covariance.max(), 0.01 * self._weights[-1] / sample.counts.mean())
-        root, pivots, rank, _ = lapack.dpstrf(covariance, tol=negligible, lower=True)
+        root, pivots, rank, _ = scipy.linalg.lapack.dpstrf(covariance, tol=negligible, lower=True)
         rank = min(max(rank, 1), most_points)
         self._basis, self._root = self._basis[pivots[:rank] - 1], np.tril(root[:rank, :rank])
         features, unseen = self._features(sample.points)
         precision = 1 / (self._weights[-1] / sample.counts + unseen)
         weighted = features * np.sqrt(precision)
-        self._posterior = cholesky(weighted @ weighted.T + np.eye(rank), lower=True)
-        fitted = cho_solve((self._posterior, True), features @ (precision[:, None] * sample.means))
+        self._posterior = scipy.linalg.cholesky(weighted @ weighted.T + np.eye(rank), lower=True)
+        fitted = scipy.linalg.cho_solve(
+            (self._posterior, True), features @ (precision[:, None] * sample.means)
+        )
         self._coefficients = (
-            solve_triangular(self._root, fitted, lower=True, trans="T") * self._size
+            scipy.linalg.solve_triangular(self._root, fitted, lower=True, trans="T") * self._size
         )
         self._fitted = features.T @ fitted * self._size + self._centre
         self._leverage = self._doubt(weighted) / sample.counts
@@ -141,6 +150,7 @@ class Process:
         kept = np.maximum(1 - self._leverage[sample.point_of], 1e-9)
         return (targets - self._fitted[sample.point_of]) / kept[:, None]
 
+    @one_blas_thread()
     def mean(self, points: Floats) -> Floats:
         basis = _trend(self._basis, self._is_word)
         found = _trend(points, self._is_word) @ (self._weights[-2] * basis.T @ self._coefficients)
@@ -149,19 +159,22 @@ class Process:
             found[block] += self._nearness(points[block]).T @ self._coefficients
         return found + self._centre
 
+    @one_blas_thread()
     def variance(self, points: Floats) -> Floats:
         """Of the mean, so without the noise."""
         features, unseen = self._features(points)
         return (unseen + self._doubt(features)) * self._size**2
 
     def _doubt(self, features: Floats) -> Floats:
-        spread = solve_triangular(self._posterior, features, lower=True, check_finite=False)
+        spread = scipy.linalg.solve_triangular(
+            self._posterior, features, lower=True, check_finite=False
+        )
         return np.einsum("ij,ij->j", spread, spread)
 
     def _features(self, points: Floats) -> tuple[Floats, Floats]:
         """[basis, points], and the prior variance that they leave out."""
         axes, weights = len(self._is_word), self._weights
-        found = solve_triangular(
+        found = scipy.linalg.solve_triangular(
             self._root, self._covariance(points), lower=True, check_finite=False
         )
         prior = weights[axes] + points[:, axes:] ** 2 @ weights[axes + 1 : -2]

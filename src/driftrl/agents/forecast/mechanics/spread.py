@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from driftrl.core.arrays import Floats
 
@@ -15,7 +15,7 @@ _NEGLIGIBLE = 0.7
 class Spread(NamedTuple):
     """Each *anchor* is a state and action, with a few shifts of the next state around its mean."""
 
-    anchors: KDTree
+    anchors: "scipy.spatial.KDTree"
     chances: Floats  # [anchors, shifts]
     shifts: Floats  # [anchors, shifts, readings], in levels
 
@@ -24,13 +24,16 @@ class Spread(NamedTuple):
         anchors = places[_far_apart(places, len(places) - 1, _MOST_ANCHORS, 0.0)]
         chances = np.zeros((len(anchors), most))
         shifts = np.zeros((len(anchors), most, errors.shape[1]))
-        nearest, count = KDTree(anchors).query(places)[1], min(len(places), _LEAST_NEIGHBOURS)
-        neighbours = KDTree(places).query(anchors, range(1, count + 1))[1]
+        nearest, count = (
+            scipy.spatial.KDTree(anchors).query(places)[1],
+            min(len(places), _LEAST_NEIGHBOURS),
+        )
+        neighbours = scipy.spatial.KDTree(places).query(anchors, range(1, count + 1))[1]
         for anchor, around in enumerate(neighbours):
             own = errors[nearest == anchor]
             shares, means = _clusters(own if len(own) >= count else errors[around], most)
             chances[anchor, : len(shares)], shifts[anchor, : len(shares)] = shares, means
-        return Spread(KDTree(anchors), chances, shifts)
+        return Spread(scipy.spatial.KDTree(anchors), chances, shifts)
 
     def at(self, places: Floats) -> tuple[Floats, Floats]:
         nearest = self.anchors.query(places)[1]

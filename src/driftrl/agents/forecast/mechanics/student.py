@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftrl.agents.forecast.mechanics.experience import Experience
-from driftrl.agents.forecast.mechanics.model import MOST_WORDS, Choice, Model
+from driftrl.agents.forecast.mechanics.model import MOST_WORDS, Choice, Effort, Model
 from driftrl.agents.forecast.mechanics.probing import Prober, set_bonuses
 from driftrl.core.arrays import Floats
 from driftrl.core.limits import check_limit
@@ -21,7 +21,7 @@ _LARGE_ERROR = 0.25  # of a target's spread
 
 @dataclass(frozen=True)
 class LearnedMatch:
-    """How the learned step has fared on up to 1,000 recent outcomes, before it was fitted to them."""
+    """How the learned step has fared on the last 1,000 outcomes, before it was fitted to them."""
 
     corrects: tuple[str, ...]  # "reward", and state readings
     checked: int
@@ -36,6 +36,7 @@ class Progress:
 
     due: int = _FIRST_FIT  # the length of `experience.steps` that calls for a check
     age: int = 0  # since the plant last changed
+    tune_at: int = 0  # an age
     unfitted: int = 0
     missed: int = 0  # of those, the ones with a large error that noise does not explain
     is_doubted: bool = True  # False while the caller has seen the step function give each outcome
@@ -49,7 +50,7 @@ class Student:
                 check_limit(what, len(levels), MOST_WORDS)
         self.system, self.experience, self.prober = system, Experience(system), Prober.new(system)
         choices = [Choice()] * (1 + len(system.levels))
-        self.model = Model(self.experience, self.experience.rows, choices, is_tuning=False)
+        self.model = Model(self.experience, self.experience.rows, choices, Effort.REPEAT)
         self.progress, self.is_learned = Progress(is_doubted=not system.step_call), False
         self.recent = np.empty(
             (2, 0, len(choices))
@@ -60,27 +61,22 @@ class Student:
 
     def study(self, at_once: bool = False) -> bool:
         """Read the new experience. True if `outcomes` now gives other answers."""
-        experience, progress = self.experience, self.progress
+        experience, progress, earlier = self.experience, self.progress, self.model
         experience.gather()
         count, experience.unread = experience.unread, 0
         progress.age += count
-        is_doubted = progress.is_doubted or self.is_learned or at_once
-        progress.is_doubted, has_changed = not self.system.step_call, False
-        if is_doubted and len(experience.rows):
+        if progress.is_doubted or self.is_learned or at_once:
             progress.unfitted += count
-            has_changed = count > 0 and self._check(experience.rows[-count:])
-        elif count:
+            if count and (since := self._check(experience.rows[-count:])):
+                self._weigh_change(since)
+            if progress.unfitted and (at_once or self._is_stale()):
+                is_tuning = at_once or progress.age >= progress.tune_at
+                self._take(self._fitted(experience.rows.copy(), is_tuning), is_tuning)
+        else:
             self._remember(np.zeros((2, count, self.recent.shape[2])))
-        pause = min(MOST_BETWEEN_CHECKS, max(_LEAST_BETWEEN_CHECKS, progress.age // 8))
-        progress.due = pause
-        if not (is_doubted and progress.unfitted and (at_once or has_changed or self._is_stale())):
-            return False
-        was_learned, choices = self.is_learned, [each.choice for each in self.model.targets]
-        self.adopt(Model(experience, experience.rows.copy(), choices, is_tuning=True))
-        progress.unfitted = progress.missed = 0
-        if self.is_learned or self.system.step_call:
-            set_bonuses(self.prober, self.model)
-        return was_learned or self.is_learned
+        progress.is_doubted = not self.system.step_call
+        progress.due = min(MOST_BETWEEN_CHECKS, max(_LEAST_BETWEEN_CHECKS, progress.age // 8))
+        return self.model is not earlier and (earlier.is_learned or self.is_learned)
 
     def adopt(self, model: Model) -> None:
         self.model, self.is_learned = model, model.is_learned
@@ -106,22 +102,36 @@ class Student:
         is_missing = progress.missed >= 4 + wait / 64 and progress.unfitted >= wait / 4
         return progress.unfitted >= wait or (is_missing and not is_large)
 
-    def _check(self, rows: Floats) -> bool:
-        """Whether the plant seems to have changed."""
+    def _check(self, rows: Floats) -> int:
+        """If the errors have grown, the number of rows since they did."""
         if not (self.is_learned or self.system.step_call):
-            return False
+            return 0
         errors, surprises = self.model.errors(rows)
         large = [max(_LARGE_ERROR * each.size, 3 * each.noise**0.5) for each in self.model.targets]
         self.progress.missed += int((errors > large).any(axis=1).sum())
         self._remember(np.array([errors, surprises]))
-        since = _rows_since_a_change(self.recent[1, -self.progress.age :])
-        if since:
+        return _rows_since_a_change(self.recent[1])
+
+    def _weigh_change(self, since: int) -> None:
+        """Errors also grow where the model is new or the plant is noisy, which is no change."""
+        self.recent[1, :-since] = np.nan
+        model = self._fitted(self.experience.with_new_era(since), is_tuning=True)
+        if model.shows_change:
             self.experience.begin_era(since)
-            self.progress.age = since
-            self.progress.due = _LEAST_BETWEEN_CHECKS
-            # The old model's surprise at these rows says nothing of the next model.
-            self.recent[1] = np.nan
-        return bool(since)
+            self.progress.age, self.recent[1] = since, np.nan
+            self._take(model, is_tuned=True)
+
+    def _fitted(self, rows: Floats, is_tuning: bool) -> Model:
+        choices = [each.choice for each in self.model.targets]
+        return Model(self.experience, rows, choices, Effort.TUNE if is_tuning else Effort.JUDGE)
+
+    def _take(self, model: Model, is_tuned: bool) -> None:
+        self.adopt(model)
+        self.progress.unfitted = self.progress.missed = 0
+        if is_tuned:
+            self.progress.tune_at = self.progress.age + min(self.progress.age, _MOST_BETWEEN_FITS)
+        if self.is_learned or self.system.step_call:
+            set_bonuses(self.prober, model)
 
     def _remember(self, checked: Floats) -> None:
         self.recent = np.concatenate([self.recent, checked], axis=1)[:, -RECENT:]

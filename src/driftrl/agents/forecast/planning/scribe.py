@@ -1,6 +1,8 @@
 """Writes the planner's pages, by calling the step function at the cells that it asks for."""
 
+import math
 from collections.abc import Callable
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -95,6 +97,29 @@ class Scribe:
             page = self._store(self.as_given(point), *self._table_near(point))
             self.pages.page_of[cell] = page
 
+    def cell_near(self, point: list[float], draw: float) -> int:
+        """A cell around `point`, drawn so that its mean is the point. NaN takes the middle node."""
+        cell = 0
+        for nodes, value in zip(self.nodes, point, strict=True):
+            above = min(int(nodes.searchsorted(value)), len(nodes) - 1)
+            if math.isnan(value):
+                above = len(nodes) // 2
+            elif above and nodes[above] - value > draw * (nodes[above] - nodes[above - 1]):
+                above -= 1
+            cell = cell * len(nodes) + above
+        return cell
+
+    def read(self, cell: int, levels: list[int], action: int, draw: float) -> tuple[float, Any]:
+        """From a written page: the mean reward, and a draw of each reading's next level."""
+        pages, strides, system = self.pages, self.strides.tolist(), self.system
+        page, pair = pages.page_of[cell], sum(map(mul, levels, strides)) * system.n_actions + action
+        chances, outcome = pages.chance[page, :, pair].tolist(), 0
+        while (draw := draw - chances[outcome]) >= 0 and any(chances[outcome + 1 :]):
+            outcome += 1
+        state = int(pages.next_state[page, outcome, pair])
+        after = [state // by % len(each) for by, each in zip(strides, system.levels, strict=True)]
+        return float(pages.reward[page, pair]), after
+
     def as_given(self, point: Any) -> tuple[Any, ...]:
         """Readings that have only ever been whole reach `step` as ints, so it may index by them."""
         return tuple(
@@ -142,7 +167,7 @@ class Scribe:
             if moves is None or not np.array_equal(moves, self.following):
                 self.drop_counter()
         width = table.chance.shape[2]
-        self._make_room(width)
+        self.make_room(width)
         page = self._page_at[point] = self._free.pop()
         states, actions = np.nonzero(allowed)
         pairs, pages = self._number[states] * self.system.n_actions + actions, self.pages
@@ -152,7 +177,7 @@ class Scribe:
         pages.chance[page, :width][:, pairs] = table.chance[0].T
         return page
 
-    def _make_room(self, width: int) -> None:
+    def make_room(self, width: int) -> None:
         count, present, pairs = self.pages.chance.shape
         more = 0 if self._free else max(4, count // 2)
         wider = max(0, width - present)

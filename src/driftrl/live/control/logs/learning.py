@@ -86,7 +86,7 @@ def _study(memory: Memory, log: Rows) -> None:
     era = np.zeros(len(log))
     experience.gather()
     experience.add_rows(np.column_stack([before, log.action, log.outside, log.reward, after, era]))
-    memory.learner.study(at_once=True)
+    memory.study()
 
 
 def _check_step(memory: Memory, last: Rows) -> None:

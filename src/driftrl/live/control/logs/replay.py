@@ -40,7 +40,7 @@ def drop_outstanding(memory: Memory) -> None:
     for unit in memory.units.values():
         while unit.queue:
             memory.accounts.drop(unit.queue.popleft())
-        unit.observed, unit.shadow = 0, None
+        unit.observed, unit.shadow, unit.unfinished = 0, None, None
 
 
 def replay(memory: Memory, plant: Plant, log: Rows, seed: int) -> Replay:
