@@ -25,6 +25,7 @@ MEASURES = {
             "controller",
             "reading",
             "fitting",
+            "controller_fitting",
         )
     },
 }

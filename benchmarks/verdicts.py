@@ -113,7 +113,7 @@ def run(problem, values, seed, choose, told=lambda reward, readings: None):
     return pd.DataFrame(rows)
 
 
-def trial(seed, lengths=(300, 1000, 3000)):
+def trial(seed, lengths=(300, 800, 2000)):
     random = np.random.default_rng(seed)
     name, step = list(PROBLEMS)[seed % 4], list(STEPS)[seed // 4 % 4]
     problem, off = PROBLEMS[name], STEPS[step]

@@ -38,8 +38,10 @@ def test_what_came_before_the_log_is_kept():
     before, both = driftrl.Controller(shop(), RULE), driftrl.Controller(shop(), RULE)
     before.fit(LOG[:400])
     both.fit(LOG)
-    assert not before.evaluate(LOG[400:]).notes[1:]
-    assert "readings from before" in both.evaluate(LOG[400:]).notes[-1]
+    verdicts = [
+        each.evaluate(LOG[400:]) for each in (before, both, driftrl.Controller(shop(), RULE))
+    ]
+    assert verdicts[0].over_time == verdicts[1].over_time != verdicts[2].over_time
 
 
 def test_one_unit_does_not_see_the_input_that_another_is_about_to_meet(monkeypatch):
@@ -60,6 +62,16 @@ def test_a_step_that_hides_a_cost_is_caught_and_not_believed():
     verdict = controller.evaluate(logged(rule, sell, {"stock": 3}, OUTSIDE))
     assert verdict.answer != "better"
     assert "contradicts" in verdict.reason
+
+
+def test_noise_and_slips_in_the_log_do_not_discredit_a_right_step():
+    controller, random = driftrl.Controller(shop(), RULE), np.random.default_rng(0)
+    slipped = LOG.copy()
+    slipped.loc[LOG.index[LOG.duplicated(["stock", "demand"])][-3:], "reward"] = 0
+    for log in (slipped, LOG.assign(reward=LOG["reward"] + random.normal(size=len(LOG)))):
+        verdict = controller.evaluate(log)
+        assert verdict.answer == "better"
+        assert verdict.step_matched < 1
 
 
 @pytest.mark.parametrize(

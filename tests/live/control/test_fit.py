@@ -124,6 +124,29 @@ def test_fit_and_decide_agree_on_the_time_of_day():
     assert sum(actions[:12]) < 3
 
 
+def test_with_no_step_a_log_of_varied_actions_teaches_the_mechanics():
+    random = np.random.default_rng(0)
+    log = logged(lambda stock: int(random.integers(9)), sell, {"stock": 3}, demands(1000))
+    controller = driftrl.Controller(shop(step=None))
+    controller.fit(log)
+    rewards = play(controller, {"stock": 3}, demands(100, seed=1), plant=sell)[0]
+    assert rewards.mean() > -5.5 > log["reward"].mean()  # The best possible is about -4.
+
+
+def test_with_no_step_and_no_outside_readings_a_log_still_teaches(tmp_path):
+    def press(lamp, action):
+        return float(lamp == action), {"lamp": 1 - lamp}
+
+    random, system = np.random.default_rng(0), driftrl.System({"lamp": [0, 1]}, [0, 1])
+    log = logged(lambda lamp: int(random.integers(2)), press, {"lamp": 0}, [{}] * 400)
+    controller = driftrl.Controller(system, lambda: 0)
+    assert controller.evaluate(log).answer == "better"
+    assert [controller.fit(log).rows for _ in range(2)] == [400, 0]
+    controller.save(tmp_path / "c.npz")
+    unguarded = driftrl.load_controller(tmp_path / "c.npz", system, False)
+    assert play(unguarded, {"lamp": 0}, [{}] * 10, plant=press)[0].sum() >= 9
+
+
 def test_an_input_with_no_column_is_worked_back():
     controller = new()
     assert "worked back" in str(controller.fit(LOG.drop(columns="demand")))

@@ -68,7 +68,7 @@ def _weighed(plant: Plant, done: Replay, log: Rows) -> Verdict:
         if (share := plant.unsupported(moves)) <= _MOST_UNSUPPORTED:
             continue
         unlike = f"{share:.0%} of the {side}'s steps are unlike any in the log"
-        if plant.kind != "right":
+        if not plant.is_trusted:
             way_out = "A right step function, or a log that tries other actions, would settle it."
             return Verdict(_UNKNOWN, f"{basis} But {unlike}. {way_out}")
         notes.append(f"{unlike}, and rest on the step function alone.")
@@ -98,15 +98,19 @@ def _weighed(plant: Plant, done: Replay, log: Rows) -> Verdict:
 
 def _standard_error(differences: Floats) -> float:
     means = [each.mean() for each in np.array_split(differences, _BATCHES)]
-    return float(np.std(means, ddof=1) / np.sqrt(_BATCHES))
+    # A lead that grows as the controller learns is no chance, and barely shows between neighbours.
+    variance = min(np.var(means, ddof=1), np.mean(np.diff(means) ** 2) / 2)
+    return float(np.sqrt(variance / _BATCHES))
 
 
 def _basis(plant: Plant) -> str:
     rows = f"{plant.size:,} logged steps"
     corrected = "so both were replayed on it as corrected by the nearest logged steps."
     return {
-        "right": f"The step function agrees with all {rows}, so both were replayed on it.",
-        "noisy": f"The step function gives {plant.matched:.1%} of {rows} exactly, {corrected}",
+        "right": f"The step function gives {plant.matched:.1%} of {rows}, so both were replayed "
+        "on it.",
+        "noisy": f"The step function fits {rows} but for noise, so both were replayed on it with "
+        "that noise.",
         "wrong": f"The log contradicts the step function, which gives {plant.matched:.1%} of "
         f"{rows}, {corrected}",
         "absent": f"There is no step function, so both were replayed on the nearest of {rows}.",

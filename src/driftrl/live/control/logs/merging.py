@@ -122,13 +122,14 @@ def _merge_unit(memory: Memory, name: str, values: Floats, clocks: Floats, room:
     if places[-1] == len(old_clocks):
         latest = outside_at(system, values[-1].tolist())
         unit.latest |= {each: latest[each] for each in system.inputs if each in latest}
-        unit.latest_id = memory.decisions - 1
+        unit.latest_id, unit.unfinished = memory.decisions - 1, None
     # A unit that has outgrown its share keeps what it has.
     room = max(room, len(old_clocks))
     rows = new_rows(min(room, len(clocks)), len(system.outside))
     rows["value"], rows["lag"] = values[-room:], LOGGED
     rows["told"] = rows["expected"] = np.nan
-    rows = np.insert(old_rows, places[-room:], rows, axis=0)[-room:]
+    if len(old_clocks):
+        rows = np.insert(old_rows, places[-room:], rows, axis=0)[-room:]
     clocks = np.insert(old_clocks, places[-room:], clocks[-room:])[-room:]
     memory.learner.forecaster.adopt(name, rows, clocks, written, 0)
     memory.units.move_to_end(name)

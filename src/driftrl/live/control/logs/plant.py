@@ -2,7 +2,8 @@
 
 A row's *miss* is its reward and next position, less what the step function says of them. With no
 step function, that says no reward and no move. Where the misses are nothing, the step function is
-the plant. Otherwise each step adds the miss of one of the nearest logged rows, with two errors:
+the plant. Where they are mere noise, each step adds the miss of any logged row. Otherwise it
+adds that of one of the nearest rows, which brings two errors:
 
 - Noise: a row that is used c times more by one side than by the other adds c² times its variance.
 - Bias: misses drift with distance, at a rate that pairs of logged rows show.
@@ -16,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from driftrl.core.arrays import Floats
+from driftrl.core.arrays import Bools, Floats
 from driftrl.core.errors import InputError
 from driftrl.live.control.logs.rows import Rows, outside_at, state_at
 from driftrl.live.control.mechanics import chances_of
@@ -28,6 +29,7 @@ _NEIGHBOURS, _NEARLY_AS_NEAR = 4, 1.5
 _RANKS = [2, 3, 5, 9, 17, 33]
 # Logs are rounded, so a miss within this share of a typical reward, or of a level, is none.
 _ROUNDING = 0.005
+_MOST_SLIPS, _SLIP_DISTANCE = 0.02, 0.1
 _SIGMAS = 3.0
 
 
@@ -54,8 +56,10 @@ class Plant:
         typical = np.abs(log.reward).mean() or 1.0
         said, is_listed = np.empty_like(seen), np.empty(len(log), np.bool_)
         tolerance = _ROUNDING * np.array([typical, *np.ones(len(system.levels))])
+        has_chances = False
         for row, point in enumerate(points.tolist()):
             chances, outcomes = self._outcomes(point)
+            has_chances |= len(chances) > 1
             said[row] = chances @ outcomes
             is_listed[row] = (np.abs(outcomes - seen[row]) <= tolerance).all(axis=1).any()
         self.matched, self._misses = float(is_listed.mean()), seen - said
@@ -65,14 +69,22 @@ class Plant:
         distinct, group = np.unique(points / self._scale, axis=0, return_inverse=True)
         self._tree, self._members = KDTree(distinct), np.argsort(group, kind="stable")
         self._starts = np.append(0, np.cumsum(np.bincount(group)))
-        self._noise, self._drift, has_pattern = _roughness(points / self._scale, self._priced)
-        is_rounding = (np.abs(self._misses) <= tolerance).all()
+        points /= self._scale
+        # A lone miss among rows that agree is a slip in the log, and no fault of the step function.
+        is_slip = _are_slips(points, is_listed)
+        misses = np.where(is_slip[:, None], 0.0, self._priced)
+        self._noise, self._drift, has_pattern = _roughness(points, misses)
         if system.step is None:
             self.kind = "absent"
-        elif is_rounding or (is_listed.all() and not has_pattern):
+        elif (is_listed | is_slip).all() and not (has_chances and has_pattern):
             self.kind = "right"
         else:
-            self.kind = "wrong" if has_pattern else "noisy"
+            self.kind = "wrong" if has_pattern or has_chances or self.matched > 0.5 else "noisy"
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the step function may speak for situations that the log does not show."""
+        return self.kind in ("right", "noisy")
 
     def move(self, point: list[float], draw: float) -> Move:
         """Both sides of a comparison use the same `draw`, so that their luck cancels."""
@@ -82,15 +94,18 @@ class Plant:
             chosen = min(int(np.cumsum(chances).searchsorted(draw)), len(chances) - 1)
             reward, *position = outcomes[chosen].tolist()
             return Move(reward, position, scaled)
+        row, offset = (int(draw * self.size), 0.0) if self.is_trusted else self._near(scaled, draw)
+        outcome = chances @ outcomes + self._misses[row]
+        after = np.where(self._is_whole, np.rint(outcome[1:]), outcome[1:]).clip(0, self._tops)
+        return Move(float(outcome[0]), after.tolist(), scaled, row, offset)
+
+    def _near(self, scaled: Floats, draw: float) -> tuple[int, float]:
         distances, groups = self._tree.query(scaled, _NEIGHBOURS)
         groups = groups[distances <= _NEARLY_AS_NEAR * distances[0]]
         place, draw = divmod(draw * len(groups), 1)
         start, stop = self._starts[groups[int(place)] :][:2]
-        row = int(self._members[start + int(draw * (stop - start))])
-        outcome = chances @ outcomes + self._misses[row]
-        after = np.where(self._is_whole, np.rint(outcome[1:]), outcome[1:]).clip(0, self._tops)
         offset = np.linalg.norm(self._tree.data[groups].mean(axis=0) - scaled)
-        return Move(float(outcome[0]), after.tolist(), scaled, row, float(offset))
+        return int(self._members[start + int(draw * (stop - start))]), float(offset)
 
     def unsupported(self, moves: list[Move]) -> float:
         """The share of these that are unlike every logged row."""
@@ -99,7 +114,7 @@ class Plant:
 
     def errors(self, ours: list[Move], theirs: list[Move]) -> tuple[float, float]:
         """The standard error and the bias that it may put into the mean difference of rewards."""
-        if self.kind == "right":
+        if self.is_trusted:
             # Chances may be a little off, and figures rounded, without the log showing it.
             unseen = np.sqrt(self._noise.mean() / self.size)
             return float(unseen), float(np.abs(self._priced.mean(axis=0)).sum())
@@ -139,6 +154,14 @@ def _scale_of(log: Rows, points: Floats) -> Floats:
         if levels.is_words:
             scale[axis] = 1 / _ANOTHER_WORD
     return scale
+
+
+def _are_slips(points: Floats, is_listed: Bools) -> Bools:
+    is_slip = np.zeros(len(points), np.bool_)
+    if 1 - _MOST_SLIPS <= is_listed.mean() < 1:
+        distances = KDTree(points[is_listed]).query(points[~is_listed])[0]
+        is_slip[~is_listed] = distances <= _SLIP_DISTANCE
+    return is_slip
 
 
 def _roughness(points: Floats, misses: Floats) -> tuple[Floats, float, bool]:

@@ -23,6 +23,7 @@ from driftrl.systems.system import System
 
 # A few rows share a time when the clocks go back. Many do only if the log is being misread.
 _MOST_CLASHING = 0.1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _YEAR_1980 = 315_532_800
 
 
@@ -42,18 +43,21 @@ def read_rows(
         others = set(range(table.width)) - used - set(times.columns if times else ())
         _refuse_unnamed_units(table, sorted(others), times.seconds if times else None)
     codes, names = _units(table, named)
+    codes = codes.astype(np.min_scalar_type(MAX_UNITS))  # Small integers sort in linear time.
     cells = _cells(table, system, columns)
     hashes = _hashes(cells[:, : cells.shape[1] - len(system.levels)])
     notes: list[str] = []
     if times:
-        order = np.lexsort((times.seconds, codes))
+        order = np.argsort(times.seconds)
+        order = order[np.argsort(codes[order], kind="stable")]
         order = _without_repeats(table, order, codes, times.seconds, hashes, times.columns, notes)
         instant, clock = times.seconds[order], times.local[order]
     else:
         order = np.argsort(codes, kind="stable")
         instant = clock = np.arange(len(order)) - np.searchsorted(codes[order], codes[order]) + 0.0
-    codes, widths = codes[order], [len(system.levels), len(system.outside), 1, 1]
-    position, outside, action, reward, given = np.split(cells[order], np.cumsum(widths), axis=1)
+    codes, cells = codes[order].astype(np.int64), cells.take(order, axis=0)
+    widths = [len(system.levels), len(system.outside), 1, 1]
+    position, outside, action, reward, given = np.split(cells, np.cumsum(widths), axis=1)
     interval, goes_on = _pace(codes, instant)
     following = np.where(goes_on[:, None], np.roll(position, -1, axis=0), np.nan)
     return Rows(
@@ -181,8 +185,12 @@ def _places(table: Table, column: int, levels: Levels) -> Floats:
 def _hashes(cells: Floats) -> Any:
     # Single precision, so that the same log in another file format hashes alike.
     with np.errstate(over="ignore"):
-        frame = pd.DataFrame(np.nan_to_num(cells + 0.0, nan=np.inf).astype(np.float32))
-    return (pd.util.hash_pandas_object(frame, index=False).to_numpy() >> 32).astype(np.uint32)
+        singles = cells.astype(np.float32) + np.float32(0)
+    singles[np.isnan(singles)] = np.inf
+    hashes = np.ones(len(cells), np.uint64)
+    for bits in singles.view(np.uint32).T:
+        hashes = (hashes ^ hashes >> 32 ^ bits) * _MIXER
+    return (hashes >> 32).astype(np.uint32)
 
 
 def _without_repeats(

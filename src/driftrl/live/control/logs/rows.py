@@ -47,7 +47,9 @@ class Rows:
 
     def latest(self, count: int) -> Ints:
         """The numbers of the last `count` rows, in order of time."""
-        return np.argsort(self.instant, kind="stable")[-count:]
+        first = max(0, len(self) - count)
+        rows = np.flatnonzero(self.instant >= np.partition(self.instant, first)[first])
+        return rows[np.argsort(self.instant[rows], kind="stable")][-count:]
 
     @property
     def is_whole(self) -> Bools:
