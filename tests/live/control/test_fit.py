@@ -139,7 +139,7 @@ def test_with_no_step_and_no_outside_readings_a_log_still_teaches(tmp_path):
 
     random, system = np.random.default_rng(0), driftrl.System({"lamp": [0, 1]}, [0, 1])
     log = logged(lambda lamp: int(random.integers(2)), press, {"lamp": 0}, [{}] * 400)
-    controller = driftrl.Controller(system, lambda: 0)
+    controller = driftrl.Controller(system, lambda: 0, max_loss=0.5)
     assert controller.evaluate(log).answer == "better"
     assert [controller.fit(log).rows for _ in range(2)] == [400, 0]
     controller.save(tmp_path / "c.npz")

@@ -55,7 +55,7 @@ def judge(twin: Memory, receipts: Receipts, log: Rows, seed: int, notes: list[st
 
 def _playable(log: Rows) -> Rows:
     """The rows with all their outside readings, from each unit's first that has a state too."""
-    log = log.take(~np.isnan(log.outside).any(axis=1))
+    log = log.take(np.flatnonzero(~np.isnan(log.outside).any(axis=1)))
     has_state = np.flatnonzero(~np.isnan(log.position).any(axis=1))
     first = np.full(len(log.names), len(log))
     np.minimum.at(first, log.unit[has_state], has_state)

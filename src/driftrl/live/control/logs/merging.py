@@ -95,7 +95,7 @@ def merge(memory: Memory, receipts: Receipts, log: Rows) -> None:
     for name, span in sorted(spans.items(), key=lambda item: log.instant[item[1].stop - 1]):
         clocks = log.clock[span]
         if not log.is_timed:
-            clocks = forecaster.next_clock(name) + np.arange(len(clocks))
+            clocks = np.arange(len(clocks), dtype=np.float64) + forecaster.next_clock(name)
             earlier = receipts.get(name, log.hashes[:0])
             receipts[name] = np.concatenate([earlier, log.hashes[span]])[-room:].copy()
         _merge_unit(memory, name, log.outside[span], clocks, room)

@@ -100,7 +100,7 @@ class Plant:
         return Move(float(outcome[0]), after.tolist(), scaled, row, offset)
 
     def _near(self, scaled: Floats, draw: float) -> tuple[int, float]:
-        distances, groups = self._tree.query(scaled, _NEIGHBOURS)
+        distances, groups = map(np.asarray, self._tree.query(scaled, _NEIGHBOURS))
         groups = groups[distances <= _NEARLY_AS_NEAR * distances[0]]
         place, draw = divmod(draw * len(groups), 1)
         start, stop = self._starts[groups[int(place)] :][:2]
@@ -109,7 +109,7 @@ class Plant:
 
     def unsupported(self, moves: list[Move]) -> float:
         """The share of these that are unlike every logged row."""
-        distances = self._tree.query([each.point for each in moves])[0]
+        distances = self._tree.query(np.array([each.point for each in moves]))[0]
         return float(np.mean(distances > SUPPORTED_DISTANCE))
 
     def errors(self, ours: list[Move], theirs: list[Move]) -> tuple[float, float]:

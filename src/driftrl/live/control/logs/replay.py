@@ -24,7 +24,7 @@ class Replay(NamedTuple):
 def give_earlier_history(blank: Memory, source: Memory, log: Rows) -> str:
     """Only the outside readings carry their times, so only they can be cut at the log's start."""
     forecaster, known = blank.learner.forecaster, source.learner.forecaster
-    for name in known.tracks if log.is_timed and known.is_timed else ():
+    for name in map(str, known.tracks) if log.is_timed and known.is_timed else ():
         rows, clocks, _ = history_of(source, name)
         if count := int(np.searchsorted(np.maximum.accumulate(clocks), log.clock.min())):
             forecaster.is_timed, blank.units[name] = True, Unit()
@@ -80,8 +80,9 @@ def replay(memory: Memory, plant: Plant, log: Rows, seed: int) -> Replay:
         other = [*theirs, *values, action]
         ruled = move if other == point else plant.move(other, draws[row])
         standing[name] = move.position, ruled.position, inputs
-        for column, item in zip(done, (move, ruled, decision.by == "learner"), strict=True):
-            column.append(item)  # type: ignore[arg-type]
+        done.controller.append(move)
+        done.rule.append(ruled)
+        done.by_learner.append(decision.by == "learner")
     return done
 
 

@@ -36,8 +36,10 @@ class Rows:
 
     def take(self, rows: Ints | Bools | slice) -> "Rows":
         found = {each.name: getattr(self, each.name) for each in fields(self)}
-        arrays = {name: each for name, each in found.items() if isinstance(each, np.ndarray)}
-        return replace(self, **{name: each[rows] for name, each in arrays.items()})
+        taken: dict[str, Any] = {
+            name: each[rows] for name, each in found.items() if isinstance(each, np.ndarray)
+        }
+        return replace(self, **taken)
 
     def spans(self) -> dict[str, slice]:
         """Each unit's rows."""
