@@ -51,6 +51,11 @@ def test_an_empty_cell_loses_only_itself():
     assert controller.status().step.matched == 1
 
 
+def test_a_units_name_in_two_spellings_is_refused():
+    with pytest.raises(driftrl.InputError, match="almost the label 'north'"):
+        new().fit(LOG.assign(shop=np.where(LOG.index == 9, "NORTH", "north")), unit="shop")
+
+
 def test_words_are_read_in_any_case():
     system = driftrl.System({"mode": ["On", "off"]}, ["none", "flip"], inputs=["load"])
     log = {"mode": ["ON", "off", "n/a"], "action": ["None", "flip", ""], "load": 1, "reward": 0}
@@ -162,6 +167,7 @@ def test_an_input_with_no_column_is_worked_back():
         (pd.concat([LOG.assign(shop="a"), LOG.assign(shop="b")]), "unit='shop'"),
         (pd.concat([LOG, LOG.assign(reward=1)]), "also the time of another row"),
         (LOG.drop(columns="time"), "needs times"),
+        (LOG.drop(columns="time").assign(days=45_000 + LOG.index), "time_format='excel'"),
     ],
 )
 def test_a_refused_log_names_the_cause_and_teaches_nothing(log, words):

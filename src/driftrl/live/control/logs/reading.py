@@ -9,11 +9,12 @@ import pandas as pd
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.core.errors import InputError
 from driftrl.core.limits import check_limit
-from driftrl.io.cells import holds_numbers, read_numbers
+from driftrl.io.cells import holds_numbers, is_numeric, read_labels, read_numbers
+from driftrl.io.grid import DAY
 from driftrl.io.series import series_column
 from driftrl.io.spelling import NO_READING, option
 from driftrl.io.table import Source, Table
-from driftrl.io.times import read_times
+from driftrl.io.times import Times, read_times
 from driftrl.live.control.arguments import MAX_MAGNITUDE, checked_unit
 from driftrl.live.control.logs.rows import Rows
 from driftrl.live.control.units import MAX_UNITS
@@ -24,6 +25,7 @@ from driftrl.systems.system import System
 # A few rows share a time when the clocks go back. Many do only if the log is being misread.
 _MOST_CLASHING = 0.1
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_SERIALS = 32_874, 54_789  # the years 1990 and 2050, as spreadsheets count days
 _YEAR_1980 = 315_532_800
 
 
@@ -39,6 +41,8 @@ def read_rows(
     used = set(columns.values())
     named = None if unit is None or str(unit).lower() == "none" else table.column(unit)
     times = read_times(table, time, time_format, used if named is None else {*used, named})
+    if times and not time_format:
+        _refuse_serial_days(table, times)
     if unit is None:
         others = set(range(table.width)) - used - set(times.columns if times else ())
         _refuse_unnamed_units(table, sorted(others), times.seconds if times else None)
@@ -93,6 +97,18 @@ def _columns(table: Table, system: System) -> tuple[dict[str, int], str | None]:
     return columns, absent
 
 
+def _refuse_serial_days(table: Table, times: Times) -> None:
+    """Counted from the wrong year, they would not line up with the times of live decisions."""
+    column, days = times.columns[0], times.seconds / DAY
+    if holds_numbers(table, column) and _SERIALS[0] < days.min() and days.max() < _SERIALS[1]:
+        table.refuse(
+            np.isclose(days, table.cells(column)),
+            column,
+            f"may be a spreadsheet's date. If so, give {option('time_format', 'excel')}, and if it "
+            f"counts days, {option('time_format', 'd')}",
+        )
+
+
 def _refuse_unnamed_units(table: Table, others: list[int], seconds: Floats | None) -> None:
     column = table.find("unit")
     if column not in others or table.cells(column).nunique() < 2:
@@ -117,17 +133,20 @@ def _distinct(table: Table, column: int) -> tuple[Ints, Table]:
 def _units(table: Table, column: int | None) -> tuple[Ints, tuple[str, ...]]:
     if column is None:
         return np.zeros(len(table), np.int64), ("",)
+    codes, firsts = _distinct(table, column)
     if table.layout.separator and holds_numbers(table, column):
         # The devices 007 and 7 are told apart only by their spelling.
         codes, labels = pd.factorize(table.text(column))
     else:
-        codes, firsts = _distinct(table, column)
         labels = firsts.text(column)
         if holds_numbers(table, column):
             labels = np.array([each.removesuffix(".0") for each in labels], object)
     names, merged = np.unique(labels, return_inverse=True)
     table.refuse((labels == "")[codes], column, "stands where a unit's name is needed")
     check_limit("the number of units", len(names), MAX_UNITS)
+    if len(names) > 1 and not is_numeric(table, column):
+        # This refuses names that are almost alike, which would split one unit in two.
+        read_labels(firsts, [column], MAX_UNITS)
     return merged[codes], tuple(map(checked_unit, names))
 
 
