@@ -88,6 +88,8 @@ class ForecastLearner:
         """Let the student read its new experience, and plan again if that changed its model."""
         if self.student.study(at_once):
             self.scribe.forget()
+            if self.student.is_learned and not self.scribe.is_learned:
+                self.scribe.is_learned = self.agenda["has_strayed"] = True
             # An earlier model's values may have drifted far apart, and would take long to wash out.
             if self.system.n_pairs <= _SMALL_SYSTEM:
                 self.values.long_run[:] = 0.0

@@ -65,6 +65,7 @@ def snapshot_of(learner: ForecastLearner) -> dict[str, Any]:
         "seen": scribe.seen,
         "mechanics": _digest(learner.system, scribe.as_given, scribe.seen),
         "student": mechanics.snapshot_of(learner.student),
+        "is_learned": scribe.is_learned,
         "width": scribe.pages.chance.shape[1],
         "layers": len(scribe.following),
         "long_run": learner.values.long_run,
@@ -104,6 +105,7 @@ def restore(learner: ForecastLearner, knowledge: dict[str, Any], snapshot: dict[
         is_rising = each.ndim == 1 and np.isfinite(each).all() and (np.diff(each) > 0).all()
         require(is_rising and 0 < len(each) <= scribe.most_nodes, "the nodes")
     mechanics.restore(learner.student, knowledge["experience"], snapshot["student"])
+    scribe.is_learned = bool(snapshot["is_learned"])
     scribe.forget()
     require(snapshot["width"] >= 0, "the pages")
     scribe.make_room(int(snapshot["width"]))

@@ -73,7 +73,7 @@ class Accounts:
                 if entry.ticket and not student.is_learned:
                     baseline = self._shadow_reward(unit, entry, inputs)
             if entry.ticket and student.is_learned:
-                baseline, modelled = self._learned_rewards(unit, entry, inputs, outcome.action)
+                baseline, modelled = self._learned_rewards(unit, entry, inputs, outcome)
         except InputError as error:
             # The outcome is real whatever the model makes of it, so it must still be counted.
             self.tally.failure, unit.shadow = str(error), None
@@ -112,7 +112,7 @@ class Accounts:
         return sum(chance * reward for chance, reward, _ in chances)
 
     def _learned_rewards(
-        self, unit: Unit, entry: Entry, inputs: dict[str, Any], taken: int
+        self, unit: Unit, entry: Entry, inputs: dict[str, Any], outcome: Outcome
     ) -> tuple[float, float]:
         """The shadow's reward and the real step's, by the planner's pages, which cost little."""
         assert entry.readings is not None
@@ -128,13 +128,16 @@ class Accounts:
             for state in (shadow, real)
         )
         baseline, after = scribe.read(cell, ruled, action, for_outcome)
-        modelled, _ = scribe.read(cell, actual, taken, for_outcome)
+        modelled, _ = scribe.read(cell, actual, outcome.action, for_outcome)
+        # The guard reads an error as a sign that the baseline is failing, which a probe's is not.
+        if modelled == -math.inf or not self.learner.student.is_sure(actual, outcome.action):
+            modelled = outcome.reward
         # The pages may forbid at a node an action that is allowed between two.
         if baseline == -math.inf:
             return math.nan, math.nan
         for levels, place in zip(system.levels, after, strict=True):
             shadow[levels.name] = levels.values[place]
-        return baseline, baseline if modelled == -math.inf else modelled
+        return baseline, modelled
 
     def _drawn(self, chances: Chances) -> Any:
         left = draw(self.random)

@@ -164,12 +164,16 @@ class Experience:
 
     def _thin(self, older: int, most: int) -> None:
         """Of the first `older` rows keep the last few of each pair, so that rare ones outlast."""
-        pairs = self.pairs(self.rows[:older])
-        order = np.argsort(pairs, kind="stable")
-        later = np.empty(older, np.int64)
-        later[order] = np.cumsum(np.bincount(pairs))[pairs[order]] - np.arange(older)
-        kept = np.sort(np.argsort(later * older - np.arange(older))[:most])
+        kept = np.sort(rarest_first(self.pairs(self.rows[:older]))[:most])
         self.rows = np.concatenate([self.rows[kept], self.rows[older:]])
+
+
+def rarest_first(groups: Ints) -> Ints:
+    """The last index of each group, then the last but one of each, and so on."""
+    count, order = len(groups), np.argsort(groups, kind="stable")
+    later = np.empty(count, np.int64)
+    later[order] = np.searchsorted(groups[order], groups[order], "right") - np.arange(count)
+    return np.argsort(later * count - np.arange(count))
 
 
 def _column(readings: Sequence[Mapping[str, Any]], name: str) -> list[Any]:

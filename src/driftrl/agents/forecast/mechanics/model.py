@@ -7,6 +7,7 @@ only if it predicts rows that it was not fitted to clearly better than the step 
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,12 @@ from driftrl.systems.system import Columns
 MOST_WORDS = 256
 _LEAST_ROWS, _SAME = 4, 1e-6
 _SIGMAS_TO_CORRECT, _SIGMAS_TO_GO_ON = 3.0, 1.0
+_PLAIN_SHARE = 0.1  # of the squared error, left by a correction that needs no more proof
 # The planner asks about every pair, so a large system affords fewer basis points and outcomes.
 _FEWEST_POINTS, _MOST_POINTS, _POINTS_BY_PAIRS = 160, 320, 2_000_000
 _MOST_SHIFTS, _MOST_OUTCOMES, _OUTCOMES_BY_PAIRS = 5, 16, 80_000
+_GROUPS_PER_UNIT = 2
+_WORSE, _BETTER = 1.0, 0.1  # of the range of the rewards
 _SLIGHT = 0.03  # of a target's spread
 _OVERCONFIDENCE, _COMPARED = 4.0, 512
 _LEAST_CHANCE, _NOISY_LEVELS = 1e-3, 0.2
@@ -42,6 +46,13 @@ class Choice(NamedTuple):
 
     settings: Floats | None = None
     is_used: bool = False
+    keeps_guess: bool = True  # whether the process adds to the first guess, or replaces it
+
+
+class _Fit(NamedTuple):
+    choice: Choice
+    process: Process
+    errors: Floats  # held out
 
 
 @dataclass
@@ -49,6 +60,7 @@ class Target:
     size: float = 1.0  # the spread of what happened
     noise: float = 0.0  # the variance of the errors that no more experience would remove
     centre: float = 0.0
+    bounds: tuple[float, float] = (-np.inf, np.inf)  # a little beyond all that happened
     choice: Choice = Choice()  # noqa: RUF009
     process: Process | None = None
     is_rounded: bool = False
@@ -131,7 +143,7 @@ class Model:
             squares = ((seen - mean) ** 2).mean(axis=1)
             expected = np.full(len(rows), target.noise + (_SLIGHT * target.size) ** 2)
             if target.process and (is_large := squares > expected).any():
-                points = self._points(index, shared[is_large], said[index][is_large])
+                points = self._points(index, shared[is_large], said[index][is_large], target.choice)
                 expected[is_large] += _OVERCONFIDENCE * target.process.variance(points)
             sizes[places, index] = np.abs(seen - mean).sum(axis=1) / min(2, seen.shape[1])
             surprises[places, index] = squares / expected
@@ -143,7 +155,7 @@ class Model:
         rows, said = self._usable(np.column_stack([situations, np.arange(len(situations))]))
         for index, target in enumerate(self.targets):
             if target.process and len(rows):
-                points = self._points(index, self._shared(rows), said[index])
+                points = self._points(index, self._shared(rows), said[index], target.choice)
                 total[rows[:, -1].astype(np.int64)] += (
                     target.process.variance(points) / target.size**2
                 )
@@ -160,6 +172,7 @@ class Model:
         self._scales = [(Warp.of(each), each.mean(), spread_of(each)) for each in outside]
         shared, is_present = self._shared(rows), rows[:, -1] == self.era
         shared[:, len(self._is_word)] = rows[:, -1]
+        self._reach = np.abs(shared[:, shared.shape[1] - len(outside) :]).max(axis=0).clip(1)
         errors = np.full((len(rows), len(self.targets)), np.nan)
         for index, seen in enumerate(self._seen(rows)):
             is_seen = ~np.isnan(seen[:, 0])
@@ -194,40 +207,73 @@ class Model:
         target, misses, has_step = self.targets[index], seen - said, bool(self.system.step_call)
         target.size, target.centre = spread_of(seen), float(seen.mean())
         target.noise = float((misses[is_present] ** 2).sum() / max(1, misses[is_present].size))
-        settings, is_used = target.choice
+        width = float(np.ptp(seen))
+        target.bounds = seen.min() - _WORSE * width, seen.max() + _BETTER * width
+        choice = target.choice
         if has_step and (np.abs(misses[is_present]) <= _SAME * np.abs(seen).max()).all():
-            target.choice = Choice(settings, False)
-            self.shows_change |= is_used
+            target.choice = choice._replace(is_used=False)
+            self.shows_change |= choice.is_used
             return misses[:, 0]
-        points = self._points(index, shared, said)
-        n_others = (points.shape[1] - len(self._is_word) - 1) // 2
-        sample = Sample.of(points, np.array([*self._is_word, True, *[False] * n_others]), misses)
-        if settings is not None and len(settings) != len(sample.usual_settings()):
-            settings = None
-        if effort is Effort.REPEAT and not is_used:
+        if effort is Effort.REPEAT and not choice.is_used:
             return misses[:, 0]
-        if effort is Effort.TUNE or settings is None:
-            settings = tuned(sample, settings)
-        most = min(_MOST_POINTS, max(_FEWEST_POINTS, _POINTS_BY_PAIRS // self.system.n_pairs))
-        process = Process(sample, settings, most)
-        errors = process.held_out_errors(sample, misses)
+
+        def squares(errors: Floats) -> Floats:
+            return ((errors[is_present] / target.size) ** 2).sum(axis=1)
+
+        attempt = partial(self._attempt, index, shared, said, seen)
+        fit = attempt(choice, is_tuning=effort is Effort.TUNE)
+        is_used = effort is Effort.REPEAT or not has_step
+        is_used = is_used or _is_better(squares(misses), squares(fit.errors), choice.is_used)
+        # A step function with its kinks in the wrong places is harder to correct than to replace.
+        if has_step and is_used and effort is Effort.TUNE:
+            other = attempt(Choice(keeps_guess=not choice.keeps_guess), is_tuning=True)
+            fit = min(fit, other, key=lambda each: np.sqrt(squares(each.errors)).sum())
+        target.choice, process, errors = (
+            fit.choice._replace(is_used=is_used),
+            fit.process,
+            fit.errors,
+        )
         if not is_present.all():
-            then = points[~is_present][-_COMPARED:]
+            then = self._points(index, shared, said, target.choice)[~is_present][-_COMPARED:]
             now = then.copy()
             now[:, len(self._is_word)] = self.era
             shift = np.mean((process.mean(now) - process.mean(then)) ** 2)
-            self.shows_change |= shift > (_SLIGHT * target.size) ** 2 + 0.1 * process.noise
-        if effort is not Effort.REPEAT:
-            gains = (misses**2 - errors**2).sum(axis=1)[is_present] / target.size**2
-            needed = _SIGMAS_TO_GO_ON if is_used else _SIGMAS_TO_CORRECT
-            is_used = not has_step or bool(gains.sum() > needed * np.sqrt(gains @ gains))
-        target.choice = Choice(settings, is_used)
+            slight = (_SLIGHT * target.size) ** 2 + np.mean(errors[~is_present] ** 2) / 2
+            self.shows_change |= bool(shift > slight)
         if is_used:
             target.process, target.noise = process, process.noise
             if index and seen.shape[1] == 1 and not (seen % 1).any():
                 is_sure = process.noise < _NOISY_LEVELS**2 / 4
                 target.is_rounded = is_sure and (np.rint(errors) ** 2).sum() <= (errors**2).sum()
         return errors[:, 0]
+
+    def _attempt(
+        self,
+        index: int,
+        shared: Floats,
+        said: Floats,
+        seen: Floats,
+        choice: Choice,
+        is_tuning: bool,
+    ) -> _Fit:
+        points, left = self._points(index, shared, said, choice), seen - choice.keeps_guess * said
+        n_numbers = (points.shape[1] - len(self._is_word) - 1) // 2
+        # A group is one era's rows with about the same state and action.
+        axes = len(self._is_word)
+        cells = np.rint(np.column_stack([shared[:, :axes] * _GROUPS_PER_UNIT, shared[:, axes]]))
+        groups = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+        is_word = np.array([*self._is_word, True, *[False] * n_numbers])
+        sample = Sample.of(points, is_word, left, groups)
+        settings = choice.settings
+        if settings is None or len(settings) != len(sample.prior()[0]):
+            settings = tuned(sample, None)
+        elif is_tuning:
+            settings = tuned(sample, settings)
+        most = min(_MOST_POINTS, max(_FEWEST_POINTS, _POINTS_BY_PAIRS // self.system.n_pairs))
+        process = Process(sample, settings, most)
+        return _Fit(
+            choice._replace(settings=settings), process, process.held_out_errors(sample, left)
+        )
 
     def _usable(self, rows: Floats) -> tuple[Floats, list[Floats]]:
         """Those with their outside readings, at which `step` does not fail, and what it says."""
@@ -278,9 +324,9 @@ class Model:
             ]
         )
 
-    def _points(self, index: int, shared: Floats, said: Floats) -> Floats:
+    def _points(self, index: int, shared: Floats, said: Floats, choice: Choice) -> Floats:
         """What a step function says is a coordinate and a factor too: its shape may be right."""
-        if not self.system.step_call or said.shape[1] > 1:
+        if not (self.system.step_call and choice.keeps_guess) or said.shape[1] > 1:
             return shared
         target, cut = self.targets[index], shared.shape[1] - len(self._scales)
         hint = (said - target.centre) / target.size
@@ -289,13 +335,29 @@ class Model:
     def _mean(self, index: int, shared: Floats, said: Floats) -> Floats:
         target = self.targets[index]
         assert target.process
-        mean = said + target.process.mean(self._points(index, shared, said))
+        points = self._points(index, shared, said, target.choice)
+        mean = target.choice.keeps_guess * said + target.process.mean(points)
         if index and self._is_word[index - 1]:
             mean = np.maximum(mean, 1e-12)
             return mean / mean.sum(axis=1, keepdims=True)
         if index:
             mean = np.clip(mean, 0, len(self.system.levels[index - 1]) - 1)
-        return np.rint(mean) if target.is_rounded else mean
+            return np.rint(mean) if target.is_rounded else mean
+        # A planner would chase a wild guess, so only unheard-of readings may promise as much.
+        factors = np.abs(shared[:, shared.shape[1] - len(self._reach) :]) / self._reach
+        beyond = factors.max(axis=1, initial=1, keepdims=True) ** 2
+        low, high = (target.centre + beyond * (each - target.centre) for each in target.bounds)
+        if self.system.step_call:
+            low, high = np.minimum(low, said), np.maximum(high, said)
+        return np.clip(mean, low, high)
+
+
+def _is_better(before: Floats, after: Floats, is_used: bool) -> bool:
+    """By the squared errors of the step function, and of its correction."""
+    gains = before - after
+    sigmas = gains.sum() / (np.sqrt(gains @ gains) + 1e-300)
+    is_plain = after.sum() < _PLAIN_SHARE * before.sum()
+    return bool(sigmas > (_SIGMAS_TO_GO_ON if is_used or is_plain else _SIGMAS_TO_CORRECT))
 
 
 def _branched(outcomes: Outcomes, chances: Floats, most: int) -> tuple[Outcomes, Ints]:

@@ -16,6 +16,7 @@ from driftrl.systems.system import System
 
 _FOR_DOUBT, _FOR_NOVELTY, _ELSEWHERE = 1.0, 0.5, 0.25
 _MOST_PAIRS, _MOST_DRAWS, _RECENT = 4096, 4, 256
+_USUAL_VISITS = 8
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -73,8 +74,11 @@ def set_bonuses(prober: Prober, model: Model) -> None:
     situations = np.column_stack([np.tile(pairs[asked], (draws, 1)), outside.repeat(len(asked), 0)])
     doubt = np.minimum(model.doubt(situations), 1).reshape(draws, -1).mean(axis=0)
     # A model can be sure and wrong of actions that it has never seen, so distance counts as well.
-    known = scipy.spatial.KDTree(places[np.unique(experience.pairs(rows))])
-    novelty = np.minimum(known.query(places[asked])[0], 1) * (not system.step_call)
+    # It counts for more where the system spends its time, or a rut would never be left.
+    taken = experience.pairs(rows)
+    visits = np.bincount(taken // system.n_actions, minlength=system.n_states)
+    novelty = np.minimum(scipy.spatial.KDTree(places[np.unique(taken)]).query(places[asked])[0], 1)
+    novelty *= np.cbrt(1 + visits[asked // system.n_actions] / _USUAL_VISITS)
     found = model.targets[0].size * (_FOR_DOUBT * doubt + _FOR_NOVELTY * novelty)
     prober.bonus[:] = found[scipy.spatial.KDTree(places[asked]).query(places)[1]]
 

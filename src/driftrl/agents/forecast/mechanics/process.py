@@ -1,15 +1,17 @@
 """Gaussian process regression, with a bounded number of basis points.
 
 A point has *coordinates* z, in which nearness is measured, and *factors* u, to which the target may
-be proportional, as a bill is to a price. With r² = Σ wᵢ(zᵢ − zᵢ′)², where two different words are
-1 apart, and x the numeric coordinates and the factors, the covariance is
+be proportional, as a bill is to a price. Let x be the numeric coordinates and the factors. Kinks
+and jumps tend to lie across a few *directions* d, such as stock + order − demand. With two
+different words 1 apart, the squared distance and the covariance are
 
+    r² = Σ wᵢ(zᵢ − zᵢ′)² + Σ (d·(x − x′))²,
     (1 − r/16)₊¹⁶ (1 + r) · (v₀ + Σ vⱼuⱼuⱼ′)  +  t · (1 + x·x′).
 
 The first term is Wendland's function, which is close to Matérn 3/2 and needs no exponential. The
-*settings* are the logarithms of w, v, t and the noise variance. They maximise the likelihood of a
-sample, under a weak prior. The fit to all points is the FITC approximation (Snelson and Ghahramani
-2006), on basis points chosen by pivoted Cholesky factorisation.
+*settings* are the directions, and the logarithms of w, v, t and the noise variance. They maximise
+the likelihood of a sample, under a weak prior. The fit to all points is the FITC approximation
+(Snelson and Ghahramani 2006), on basis points chosen by pivoted Cholesky factorisation.
 """
 
 from typing import NamedTuple
@@ -18,14 +20,16 @@ import numpy as np
 import scipy
 
 from driftrl.agents.forecast.mechanics.coordinates import spread_of
+from driftrl.agents.forecast.mechanics.experience import rarest_first
 from driftrl.agents.forecast.mechanics.threads import one_blas_thread
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.jit.compile import kernel
 
-LEAST_SETTING, MOST_SETTING = -14.0, 7.0
-_TUNING_POINTS, _TUNING_CALLS, _CANDIDATES = 192, 20, 768
+LEAST_SETTING, MOST_SETTING = -14.0, 14.0
+_DIRECTIONS, _FIRST_STEEPNESS, _DIRECTION_PRIOR_SPREAD = 2, 0.7, 3.0
+_TUNING_POINTS, _TUNING_CALLS, _CANDIDATES = 192, 30, 768
 _PRIOR_SPREAD, _NOISE_PRIOR_SPREAD = 2.5, 6.0
-_BLOCK = 256
+_BLOCK = 512
 
 
 class Sample(NamedTuple):
@@ -35,13 +39,14 @@ class Sample(NamedTuple):
     is_word: Bools  # by coordinate
     point_of: Ints  # by row
     counts: Ints
+    rarest: Ints  # the points, with those of rare groups first
     means: Floats  # [points, targets]; this and the scatter are of (target − centre) / size
     scatter: Floats  # the sum of squares about the mean
     centre: Floats
     size: float
 
     @staticmethod
-    def of(points: Floats, is_word: Bools, targets: Floats) -> "Sample":
+    def of(points: Floats, is_word: Bools, targets: Floats, groups: Ints) -> "Sample":
         keys = np.ascontiguousarray(points[::-1] + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
         _, ages, where = np.unique(keys, return_index=True, return_inverse=True)
         order = np.argsort(-ages)
@@ -49,20 +54,31 @@ class Sample(NamedTuple):
         scaled, counts = (targets - centre) / size, np.bincount(point_of)
         means = np.array([np.bincount(point_of, each) / counts for each in scaled.T]).T
         scatter = np.bincount(point_of, ((scaled - means[point_of]) ** 2).sum(axis=1))
-        distinct = points[::-1][ages[order]]
-        return Sample(distinct, is_word, point_of, counts, means, scatter, centre, size)
+        last = len(points) - 1 - ages[order]
+        rarest = rarest_first(groups[last])
+        return Sample(points[last], is_word, point_of, counts, rarest, means, scatter, centre, size)
 
-    def usual_settings(self) -> Floats:
+    def prior(self) -> tuple[Floats, Floats]:
+        """The mean and the spread of each setting."""
         n_factors = self.points.shape[1] - len(self.is_word)
-        return np.array([*[-1.0] * len(self.is_word), 0.0, *[-3.0] * n_factors, -1.0, -4.0])
+        logs = [*[-1.0] * len(self.is_word), 0.0, *[-3.0] * n_factors, -1.0, -4.0]
+        slopes = _DIRECTIONS * (self.points.shape[1] - int(self.is_word.sum()))
+        spreads = [_DIRECTION_PRIOR_SPREAD] * slopes + [_PRIOR_SPREAD] * (len(logs) - 1)
+        return np.append(np.zeros(slopes), logs), np.append(spreads, _NOISE_PRIOR_SPREAD)
+
+    def parted(self, settings: Floats) -> tuple[Floats, Floats]:
+        """The directions, as rows, and the weights."""
+        first = len(settings) - self.points.shape[1] - 3
+        return settings[:first].reshape(_DIRECTIONS, -1), np.exp(settings[first:])
 
     def some(self, most: int) -> Ints:
-        """Points of every age, and the newest most densely."""
-        spare = len(self.points) - most
-        if spare <= 0:
-            return np.arange(len(self.points))
-        ages = np.arange(most) + (spare * np.linspace(0, 1, most) ** 2).astype(np.int64)
-        return len(self.points) - 1 - ages
+        """Half from every age, the newest most densely, and the rest from the rarest groups."""
+        count, half = len(self.points), most // 2
+        if count <= most:
+            return np.arange(count)
+        ages = np.arange(half) + ((count - half) * np.linspace(0, 1, half) ** 2).astype(np.int64)
+        spaced = count - 1 - ages
+        return np.append(spaced, self.rarest[~np.isin(self.rarest, spaced)][: most - half])
 
 
 @one_blas_thread()
@@ -73,14 +89,17 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
     gaps = (points.T[:axes, :, None] - points.T[:axes, None]) ** 2
     gaps[sample.is_word] = gaps[sample.is_word] > 0
     factors = np.column_stack([np.ones(len(some)), points[:, axes:]])
-    trend = _trend(points, sample.is_word) @ _trend(points, sample.is_word).T
-    width, usual = means.shape[1], sample.usual_settings()
+    linear = _trend(points, sample.is_word)
+    trend, numeric = linear @ linear.T, linear[:, 1:]
+    width, (usual, spreads) = means.shape[1], sample.prior()
     repeats, scatter = width * (counts - 1).sum(), sample.scatter[some].sum()
-    spreads = np.append(np.full(len(usual) - 1, _PRIOR_SPREAD), _NOISE_PRIOR_SPREAD)
 
     def loss(settings: Floats) -> tuple[float, Floats]:
-        weights = np.exp(settings)
-        distance, noise = np.sqrt(np.tensordot(weights[:axes], gaps, 1)), weights[-1]
+        directions, weights = sample.parted(settings)
+        along, squares = directions @ numeric.T, np.tensordot(weights[:axes], gaps, 1)
+        for each in along:
+            squares += np.square(each[:, None] - each)
+        distance, noise = np.sqrt(squares), weights[-1]
         fall = np.maximum(1 - distance / 16, 0)
         slope = np.square(np.square(np.square(fall) * fall))
         slope *= slope * np.square(fall) * fall
@@ -95,9 +114,11 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
             scipy.linalg.lapack.dpotri(root, lower=True)[0],
         )
         pull = width * (lower + np.tril(lower, -1).T) - solved @ solved.T
-        gradient = np.array(
+        by_square = pull * slope * gain * (-17 / 32)
+        turning = 4 * (along * by_square.sum(axis=0) - along @ by_square) @ numeric
+        stretching = weights * np.array(
             [
-                *np.tensordot(gaps, pull * slope * gain) * (-17 / 32),
+                *np.tensordot(gaps, by_square),
                 *((pull * near) @ factors * factors).sum(axis=0),
                 (pull * trend).sum(),
                 (pull.diagonal() / counts).sum() + repeats / noise - scatter / noise**2,
@@ -106,12 +127,16 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
         strain = (settings - usual) / spreads
         misfit = (solved * means).sum() + 2 * width * np.log(root.diagonal()).sum()
         misfit += repeats * settings[-1] + scatter / noise + strain @ strain
-        return misfit / len(some), (gradient * weights + 2 * strain / spreads) / len(some)
+        return misfit / len(some), (np.append(turning, stretching) + 2 * strain / spreads) / len(
+            some
+        )
 
+    fresh = usual.copy()
+    sample.parted(fresh)[0][:] = _first_directions(linear, means[:, 0])
+    starts = np.array([fresh] if start is None else [start, fresh])
     if repeats > len(some):
-        known = np.log(max(scatter / repeats, np.exp(LEAST_SETTING)))
-        start = np.append((usual if start is None else start)[:-1], known)
-    start = usual if start is None else min(start, usual, key=lambda each: loss(each)[0])
+        starts[:, -1] = np.log(max(scatter / repeats, np.exp(LEAST_SETTING)))
+    start = min(starts, key=lambda each: loss(each)[0])
     bounds, limits = [(LEAST_SETTING, MOST_SETTING)] * len(usual), {"maxfun": _TUNING_CALLS}
     found = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits
@@ -119,13 +144,24 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
     return np.array(found.x)
 
 
+def _first_directions(linear: Floats, targets: Floats) -> Floats:
+    """Those in which the targets rise, and in which they stray furthest from that."""
+    inverse = np.linalg.solve(linear.T @ linear + np.eye(linear.shape[1]), linear.T)
+    rising = inverse @ targets
+    found = np.array([rising, inverse @ np.abs(targets - linear @ rising)])[:, 1:]
+    return _FIRST_STEEPNESS * found / (np.linalg.norm(found, axis=1, keepdims=True) + 1e-9)
+
+
 class Process:
     @one_blas_thread()
     def __init__(self, sample: Sample, settings: Floats, most_points: int) -> None:
-        self._is_word, self._weights = sample.is_word, np.exp(settings)
+        self._is_word, (self._directions, self._weights) = sample.is_word, sample.parted(settings)
         self._centre, self._size = sample.centre, sample.size
         self.noise = float(self._weights[-1] * sample.size**2)
-        self.relevance = np.sqrt(self._weights[: len(sample.is_word)])
+        self.relevance = self._weights[: len(sample.is_word)].copy()
+        numeric = np.flatnonzero(~sample.is_word)
+        self.relevance[numeric] += (self._directions[:, : len(numeric)] ** 2).sum(axis=0)
+        self.relevance **= 0.5
         self._basis = sample.points[sample.some(_CANDIDATES)]
         covariance = self._covariance(self._basis)
         negligible = max(1e-10 * covariance.max(), 0.01 * self._weights[-1] / sample.counts.mean())
@@ -186,9 +222,16 @@ class Process:
         return self._nearness(points) + basis @ _trend(points, self._is_word).T
 
     def _nearness(self, points: Floats) -> Floats:
-        found, caps = np.empty((len(self._basis), len(points))), np.where(self._is_word, 1, np.inf)
-        across = np.array(points.T, order="C")
-        _fill_nearness(self._basis, across, self._weights, caps, np.empty(len(points)), found)
+        basis, given = (
+            np.column_stack([_trend(each, self._is_word)[:, 1:] @ self._directions.T, each])
+            for each in (self._basis, points)
+        )
+        weights = np.append(np.ones(_DIRECTIONS), self._weights)
+        caps = np.append(np.full(_DIRECTIONS, np.inf), np.where(self._is_word, 1, np.inf))
+        found, across = np.empty((len(basis), len(points))), np.array(given.T, order="C")
+        _fill_nearness(
+            np.array(basis, order="C"), across, weights, caps, np.empty(len(points)), found
+        )
         return found
 
 

@@ -1,6 +1,7 @@
 """Checks the model of the mechanics against each new outcome, and fits it again when that pays."""
 
 from dataclasses import dataclass
+from operator import mul
 
 import numpy as np
 
@@ -16,7 +17,7 @@ MOST_BETWEEN_CHECKS, RECENT = 256, 1000
 _FIRST_FIT, _LEAST_BETWEEN_CHECKS, _MOST_BETWEEN_FITS = 8, 4, 16_384
 _GROWTH, _LARGE_GROWTH, _LARGE_SYSTEM = 0.4, 1.0, 5000
 _MOST_SURPRISE, _CHANGE_EVIDENCE, _LEAST_SIDE = 9.0, 12.0, 8
-_LARGE_ERROR = 0.25  # of a target's spread
+_SURE, _LARGE_ERROR = 0.05, 0.25  # of a target's spread
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,12 @@ class Student:
 
     def adopt(self, model: Model) -> None:
         self.model, self.is_learned = model, model.is_learned
+
+    def is_sure(self, levels: list[int], action: int) -> bool:
+        """Whether it claims to know this pair, so that an error there would be news."""
+        state = sum(map(mul, levels, self.system.strides.tolist()))
+        bonus = self.prober.bonus[state * self.system.n_actions + action]
+        return bool(bonus <= _SURE * self.model.targets[0].size)
 
     def summary(self) -> LearnedMatch | None:
         errors = self.recent[0][~np.isnan(self.recent[0][:, 0])]

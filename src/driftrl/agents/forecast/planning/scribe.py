@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from operator import mul
 from typing import Any
 
@@ -20,6 +21,8 @@ from driftrl.systems.tables import Table, tabulate
 
 _CALLS = 1_200_000  # of `step`, if every cell were asked for
 _LEAST_CELLS, _MOST_CELLS, _MOST_NODES = 12, 2**17, 128
+# A learned step is smooth, and every page is written again each time that it is fitted.
+_LEARNED_CELLS, _LEARNED_NODES, _LEARNED_CALLS_AT_ONCE = 400, 64, 50_000
 
 Mechanics = Callable[[Columns], Outcomes]
 
@@ -29,8 +32,7 @@ class Scribe:
 
     def __init__(self, system: System, mechanics: Mechanics | None = None) -> None:
         self.system, self.mechanics, count = system, mechanics, len(system.outside)
-        cells = min(_MOST_CELLS, max(_LEAST_CELLS, _CALLS // system.n_pairs))
-        self.most_nodes = min(_MOST_NODES, max(3, int(cells ** (1 / max(1, count)))))
+        self.is_learned = not system.step_call
         self.nodes = [np.array([float(value)]) for value in system.trial_point]
         self.lattice = Lattice.new(self.nodes, Lattice.new_axes(count), len(system.signals))
         self.seen = np.array([system.trial_point] * 2, np.float64)  # the least and the greatest
@@ -44,6 +46,13 @@ class Scribe:
         self._number = self._places @ self.strides
         self.forget()
         self._store(system.trial_point, allowed, table)
+
+    @property
+    def most_nodes(self) -> int:
+        cells = min(_MOST_CELLS, max(_LEAST_CELLS, _CALLS // self.system.n_pairs))
+        cells = min(cells, _LEARNED_CELLS) if self.is_learned else cells
+        most = _LEARNED_NODES if self.is_learned else _MOST_NODES
+        return min(most, max(3, int(cells ** (1 / max(1, len(self.system.outside))))))
 
     def forget(self) -> None:
         """Drop every page, because the mechanics have changed."""
@@ -88,14 +97,33 @@ class Scribe:
         self.pages = self.pages._replace(page_of=page_of)
 
     def write_wanted(self) -> None:
-        strides = strides_of([len(each) for each in self.nodes])
+        is_few = len(self.pages.page_of) * self.system.n_pairs <= _LEARNED_CALLS_AT_ONCE
+        if self.is_learned and is_few and not self.system.allowed_varies:
+            # If `step` fails at some node, the pages are written one by one.
+            with suppress(InputError):
+                self._write_all()
         for cell in np.flatnonzero(self.pages.page_of == WANTED).tolist():
             self.pages.page_of[cell] = UNWRITTEN
-            point = [
-                each[cell // by % len(each)] for each, by in zip(self.nodes, strides, strict=True)
-            ]
+            point = self._point_of(cell)
             page = self._store(self.as_given(point), *self._table_near(point))
             self.pages.page_of[cell] = page
+
+    def _write_all(self) -> None:
+        """A learned step takes about as long for a small page as for many."""
+        cells = np.flatnonzero(self.pages.page_of < 0).tolist()
+        points = [self.as_given(self._point_of(cell)) for cell in cells]
+        allowed = self.system.allowed_at(self.system.trial_point)
+        tables = tabulate(self.system, points, np.flatnonzero(allowed), self.mechanics)
+        for index, (cell, point) in enumerate(zip(cells, points, strict=True)):
+            page = self._store(point, allowed, Table._make(each[index, None] for each in tables))
+            self.pages.page_of[cell] = page
+
+    def _point_of(self, cell: int) -> list[float]:
+        point: list[float] = []
+        for nodes in reversed(self.nodes):
+            cell, place = divmod(cell, len(nodes))
+            point.insert(0, nodes[place])
+        return point
 
     def cell_near(self, point: list[float], draw: float) -> int:
         """A cell around `point`, drawn so that its mean is the point. NaN takes the middle node."""
