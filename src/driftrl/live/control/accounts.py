@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driftrl.agents.forecast.learner import ForecastLearner
-from driftrl.agents.guard.ledger import Guard, Ticket
+from driftrl.agents.guard.ledger import LEARNER, Guard, Ticket
 from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
 from driftrl.jit.compile import kernel
@@ -55,6 +55,12 @@ class Accounts:
     def drop(self, entry: Entry) -> None:
         if self.guard and entry.ticket:
             self.guard.drop(entry.ticket)
+
+    def forget_errors(self) -> None:
+        """The step function has just been corrected, so how it erred on the learner is void."""
+        if self.guard:
+            for name in ("stretches", "mean", "variance"):
+                self.guard.arms[LEARNER][name] = 0.0
 
     def count(self, unit: Unit, entry: Entry, outcome: Outcome) -> None:
         system, baseline, modelled = self.system, math.nan, math.nan

@@ -43,7 +43,7 @@ class Memory:
         self, system: System, rule: Rule | None, period: Period | None, max_loss: float, seed: int
     ) -> None:
         self.system, self.rule, self.learner = system, rule, ForecastLearner(system, period)
-        guard = rule and Guard.new(max_loss, new_random(seed, Stream.AGENT))
+        guard = Guard.new(max_loss, new_random(seed, Stream.AGENT)) if rule else None
         self.accounts = Accounts(system, rule, guard, new_random(seed, Stream.NOISE), self.learner)
         is_tabular = not (system.step_call or system.outside)
         self.tabular = Tabular(self.learner.student.experience, seed) if is_tabular else None
@@ -72,7 +72,7 @@ class Memory:
             if is_retry and mask[system.action_levels.place(last.decision.action)]:
                 return last.decision
         clock = learner.forecaster.next_clock(name) if time is None else time
-        ruled = self.rule and rule_action(system, self.rule, unit.latest | values, mask)
+        ruled = rule_action(system, self.rule, unit.latest | values, mask) if self.rule else None
         told = self._told(unit, clock, ahead)
         if unfinished := unit.unfinished:
             unit.unfinished = None
@@ -145,12 +145,15 @@ class Memory:
             self._count_in_order(unit)
         return True
 
-    def study(self) -> None:
-        """Learn at once from what has been added to the experience in bulk."""
+    def study(self, at_once: bool = True) -> None:
+        """Learn from what has been added to the experience."""
+        was_learned = self.learner.student.is_learned
         if self.tabular:
             self.tabular.replay()
         else:
-            self.learner.study(at_once=True)
+            self.learner.study(at_once)
+        if self.learner.student.is_learned and not was_learned:
+            self.accounts.forget_errors()
 
     def _learn(self, step: Step, following: dict[str, Any] | None = None) -> None:
         """`following` is the readings at the next decision, if `step` lacks the next state."""
@@ -165,7 +168,7 @@ class Memory:
             if len(steps) >= MOST_BETWEEN_CHECKS:
                 student.experience.gather()
         elif len(steps) >= student.progress.due:
-            self.learner.study()
+            self.study(at_once=False)
 
     def _learn_once_followed(self, unit: Unit, entry: Entry, step: Step) -> None:
         place = entry.step - unit.queue[0].step if unit.queue else -1

@@ -98,9 +98,8 @@ class Experience:
     def situations(self, columns: Columns) -> Floats:
         system, actions = self.system, self.system.action_levels
         listed = [_numbers(each, columns[each.name]) for each in system.levels]
-        given = np.asarray(columns["action"])
-        distinct, where = np.unique(given, return_inverse=True)
-        listed.append(np.array(list(map(actions.place, distinct.tolist())), np.float64)[where])
+        places = {each: actions.place(each) for each in set(columns["action"])}
+        listed.append(list(map(places.__getitem__, columns["action"])))
         return np.array([*listed, *(columns[name] for name in system.outside)], np.float64).T
 
     def columns(self, situations: Floats) -> Columns:

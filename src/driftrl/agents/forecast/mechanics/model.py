@@ -8,7 +8,7 @@ only if it predicts rows that it was not fitted to clearly better than the step 
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -177,7 +177,7 @@ class Model:
         for index, seen in enumerate(self._seen(rows)):
             is_seen = ~np.isnan(seen[:, 0])
             if is_seen.sum() >= _LEAST_ROWS and self._widths[index] <= MOST_WORDS:
-                parts = (each[is_seen] for each in (shared, said[index], seen, is_present))
+                parts: Any = (each[is_seen] for each in (shared, said[index], seen, is_present))
                 errors[is_seen, index] = self._fit_target(index, *parts, effort=effort)
         noisy = [
             (axis, each.process)

@@ -85,4 +85,4 @@ def set_bonuses(prober: Prober, model: Model) -> None:
 
 def _scattered(count: int) -> Floats:
     """Evenly over 0..1, in no order."""
-    return np.arange(1, count + 1) * _GOLDEN % 1
+    return np.arange(1, count + 1, dtype=np.float64) * _GOLDEN % 1

@@ -14,7 +14,8 @@ the likelihood of a sample, under a weak prior. The fit to all points is the FIT
 (Snelson and Ghahramani 2006), on basis points chosen by pivoted Cholesky factorisation.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -53,7 +54,8 @@ class Sample(NamedTuple):
         point_of, centre, size = np.argsort(order)[where[::-1]], targets.mean(0), spread_of(targets)
         scaled, counts = (targets - centre) / size, np.bincount(point_of)
         means = np.array([np.bincount(point_of, each) / counts for each in scaled.T]).T
-        scatter = np.bincount(point_of, ((scaled - means[point_of]) ** 2).sum(axis=1))
+        squares = ((scaled - means[point_of]) ** 2).sum(axis=1)
+        scatter = np.bincount(point_of, squares).astype(np.float64)
         last = len(points) - 1 - ages[order]
         rarest = rarest_first(groups[last])
         return Sample(points[last], is_word, point_of, counts, rarest, means, scatter, centre, size)
@@ -137,7 +139,8 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
     if repeats > len(some):
         starts[:, -1] = np.log(max(scatter / repeats, np.exp(LEAST_SETTING)))
     start = min(starts, key=lambda each: loss(each)[0])
-    bounds, limits = [(LEAST_SETTING, MOST_SETTING)] * len(usual), {"maxfun": _TUNING_CALLS}
+    bounds = [(LEAST_SETTING, MOST_SETTING)] * len(usual)
+    limits: Any = {"maxfun": _TUNING_CALLS}
     found = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits
     )
@@ -190,9 +193,7 @@ class Process:
     def mean(self, points: Floats) -> Floats:
         basis = _trend(self._basis, self._is_word)
         found = _trend(points, self._is_word) @ (self._weights[-2] * basis.T @ self._coefficients)
-        for first in range(0, len(points), _BLOCK):
-            block = slice(first, first + _BLOCK)
-            found[block] += self._nearness(points[block]).T @ self._coefficients
+        found += np.concatenate([each.T @ self._coefficients for each in self._nearness(points)])
         return found + self._centre
 
     @one_blas_thread()
@@ -219,20 +220,21 @@ class Process:
 
     def _covariance(self, points: Floats) -> Floats:
         basis = self._weights[-2] * _trend(self._basis, self._is_word)
-        return self._nearness(points) + basis @ _trend(points, self._is_word).T
+        return np.hstack([*self._nearness(points)]) + basis @ _trend(points, self._is_word).T
 
-    def _nearness(self, points: Floats) -> Floats:
+    def _nearness(self, points: Floats) -> Iterator[Floats]:
+        """[basis, points], for a block of the points at a time."""
         basis, given = (
             np.column_stack([_trend(each, self._is_word)[:, 1:] @ self._directions.T, each])
             for each in (self._basis, points)
         )
-        weights = np.append(np.ones(_DIRECTIONS), self._weights)
+        basis, weights = np.array(basis, order="C"), np.append(np.ones(_DIRECTIONS), self._weights)
         caps = np.append(np.full(_DIRECTIONS, np.inf), np.where(self._is_word, 1, np.inf))
-        found, across = np.empty((len(basis), len(points))), np.array(given.T, order="C")
-        _fill_nearness(
-            np.array(basis, order="C"), across, weights, caps, np.empty(len(points)), found
-        )
-        return found
+        for first in range(0, len(points), _BLOCK):
+            across = np.array(given[first : first + _BLOCK].T, order="C")
+            found = np.empty((len(basis), across.shape[1]))
+            _fill_nearness(basis, across, weights, caps, np.empty(across.shape[1]), found)
+            yield found
 
 
 def _trend(points: Floats, is_word: Bools) -> Floats:

@@ -29,7 +29,7 @@ class Spread(NamedTuple):
             min(len(places), _LEAST_NEIGHBOURS),
         )
         neighbours = scipy.spatial.KDTree(places).query(anchors, range(1, count + 1))[1]
-        for anchor, around in enumerate(neighbours):
+        for anchor, around in enumerate(np.asarray(neighbours)):
             own = errors[nearest == anchor]
             shares, means = _clusters(own if len(own) >= count else errors[around], most)
             chances[anchor, : len(shares)], shifts[anchor, : len(shares)] = shares, means

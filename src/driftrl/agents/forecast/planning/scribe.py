@@ -22,7 +22,8 @@ from driftrl.systems.tables import Table, tabulate
 _CALLS = 1_200_000  # of `step`, if every cell were asked for
 _LEAST_CELLS, _MOST_CELLS, _MOST_NODES = 12, 2**17, 128
 # A learned step is smooth, and every page is written again each time that it is fitted.
-_LEARNED_CELLS, _LEARNED_NODES, _LEARNED_CALLS_AT_ONCE = 400, 64, 50_000
+_LEARNED = 400_000, 400, 64  # the most calls, cells and nodes
+_LEARNED_CALLS_AT_ONCE = 50_000
 
 Mechanics = Callable[[Columns], Outcomes]
 
@@ -43,15 +44,14 @@ class Scribe:
         axes = sorted(range(len(system.levels)), key=lambda axis: axis != self._counter)
         self.strides = np.zeros(len(axes), np.int64)
         self.strides[axes] = strides_of([len(system.levels[axis]) for axis in axes])
-        self._number = self._places @ self.strides
+        self._number: Ints = (self._places @ self.strides).astype(np.int64)
         self.forget()
         self._store(system.trial_point, allowed, table)
 
     @property
     def most_nodes(self) -> int:
-        cells = min(_MOST_CELLS, max(_LEAST_CELLS, _CALLS // self.system.n_pairs))
-        cells = min(cells, _LEARNED_CELLS) if self.is_learned else cells
-        most = _LEARNED_NODES if self.is_learned else _MOST_NODES
+        calls, cells, most = _LEARNED if self.is_learned else (_CALLS, _MOST_CELLS, _MOST_NODES)
+        cells = min(cells, max(_LEAST_CELLS, calls // self.system.n_pairs))
         return min(most, max(3, int(cells ** (1 / max(1, len(self.system.outside))))))
 
     def forget(self) -> None:
