@@ -43,7 +43,7 @@ def test_a_store_opens_and_takes_more_runs(sample, tmp_path):
     folder = shutil.copytree(sample, tmp_path / "results")
     results = driftrl.load_results(folder)
     expected = pd.read_csv(sample / "runs.csv", dtype=results.to_frame().dtypes.to_dict())
-    pd.testing.assert_frame_equal(results.to_frame(), expected)
+    pd.testing.assert_frame_equal(results.to_frame()[expected.columns], expected)
     for run in results.compared[0].results.runs:
         assert run.trajectory["reward"].sum() == run.realised_reward
         assert run.regret_curve[-1] == pytest.approx(run.regret)

@@ -16,6 +16,9 @@ def export(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace FILE even if you made or edited it.")
     ] = False,
+    tuning: Annotated[
+        bool, typer.Option("--tuning", help="Write the tuning runs in place of the reported ones.")
+    ] = False,
 ) -> None:
     """Write a study's results as a table, with a row per run."""
     from driftrl.studies import export as exporting
@@ -23,5 +26,5 @@ def export(
 
     results = load_results(folder, study)
     verb = "Replaced" if file.exists() else "Wrote"
-    exporting.export(results, file, overwrite)
+    exporting.export(results, file, overwrite, tuning)
     print_lines([*results.notes, f"{verb} {file}."])

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
 from itertools import chain, islice, zip_longest
 
 from driftrl.core.markup import macros_of
@@ -63,6 +64,9 @@ class Page:
             opening.append(markup.table(tables.failure_table(results.failures)))
         if len(sections) > 1:
             opening.append(markup.contents(titles))
+        ran = f"driftrl {manifest.version}" if manifest.version else "an earlier driftrl"
+        credit = f"Run with {ran}, and reported with driftrl {version('driftrl')}."
+        body.append(markup.paragraph(credit, "aside"))
         self.html = markup.document(manifest.title, opening + body)
         self.latex = "\n".join(self._latex)
 

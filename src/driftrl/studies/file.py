@@ -32,7 +32,7 @@ class EnvEntry(Settings):
 
 
 class AgentEntry(EnvEntry):
-    """Of the `tune` grid only the best point is reported, chosen per environment."""
+    """Of the `tune` grid only the best point is reported."""
 
     tune: Grid = Field(default_factory=dict)
 
@@ -47,6 +47,7 @@ class _Keys(Options, Display):
     horizon: Any = None
     seeds: Any = 10
     tuning_seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] = 3
+    tune_once: StrictBool = False
     envs: Annotated[list[Any], Field(min_length=1)]
     agents: Annotated[list[Any], Field(min_length=1)]
     more_agents: list[Any] = Field(default_factory=list)
@@ -68,6 +69,7 @@ class Experiment(NamedTuple):
     agents: list[AgentEntry]
     seeds: list[int]
     tuning_seeds: int
+    tune_once: bool
     options: Options
     display: Display
 
@@ -138,6 +140,7 @@ def _experiment(where: str, table: Mapping[str, Any]) -> Experiment:
         [_entry(AgentEntry, f"{where}, agents", each) for each in keys.agents + keys.more_agents],
         seeds,
         keys.tuning_seeds,
+        keys.tune_once,
         Options(**keys.model_dump(include=set(Options.model_fields))),
         Display(**keys.model_dump(include=set(Display.model_fields))),
     )

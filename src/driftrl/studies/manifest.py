@@ -15,6 +15,13 @@ class Contender(BaseModel):
     spec: str | None  # None until tuning has chosen
     keys: dict[str, str]  # the key of the reported runs, for each specification that may be chosen
     tuning_keys: dict[str, str]  # empty if it is not tuned
+    tuning_points: dict[str, dict[str, Value]] = {}  # by specification
+    # For each tuned parameter, its "smallest" and "largest" value, unless nothing lies beyond.
+    open_ends: dict[str, dict[str, Value]] = {}
+
+    @property
+    def tuned_point(self) -> dict[str, Value]:
+        return self.tuning_points.get(self.spec or "", {})
 
 
 class Comparison(BaseModel):
@@ -30,6 +37,7 @@ class Comparison(BaseModel):
     varies_with_seed: bool
     contenders: list[Contender]
     spec: str = ""
+    reward_width: float = 1.0
 
 
 class Section(BaseModel):
@@ -40,6 +48,7 @@ class Section(BaseModel):
     seeds: list[int]
     tuning_seeds: list[int]
     comparisons: list[Comparison]
+    tune_once: bool = False
 
 
 class Manifest(BaseModel):
@@ -50,3 +59,4 @@ class Manifest(BaseModel):
     engine: str = ""  # the digest of the code that decides its runs
     chosen: list[str] = []  # the agents and environments that this digest covers, by dotted name
     origin: str = ""  # as in `Study`
+    version: str = ""  # of the driftrl that last ran it

@@ -1,8 +1,11 @@
 """From a study to its manifest. Everything that can be checked without running is checked here."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +21,7 @@ from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
 from driftrl.evaluation.trial import check_oracle_size
 from driftrl.studies.engine import EVERY_MODULE, engine_digest
-from driftrl.studies.file import AgentEntry, EnvEntry, Experiment, Options, Study, points_of
+from driftrl.studies.file import AgentEntry, EnvEntry, Experiment, Grid, Options, Study, points_of
 from driftrl.studies.inputs import EnvSource, Inputs, digest_of, file_digest
 from driftrl.studies.manifest import Comparison, Contender, Manifest, Section
 from driftrl.studies.modules import Module, importing, libraries_of, read_modules, versions_of
@@ -77,6 +80,7 @@ class Plan:
             engine=self.inputs.engine,
             chosen=self.inputs.chosen,
             origin=study.origin,
+            version=version("driftrl"),
         )
 
     def _section(self, experiment: Experiment) -> Section:
@@ -95,6 +99,7 @@ class Plan:
             seeds=experiment.seeds,
             tuning_seeds=list(range(-experiment.tuning_seeds, 0)),
             comparisons=comparisons,
+            tune_once=experiment.tune_once,
         )
 
     def _comparison(
@@ -142,16 +147,15 @@ class Plan:
             varies_with_seed=env.varies_with_seed,
             contenders=contenders,
             spec=env_spec,
+            reward_width=env.reward_range[1] - env.reward_range[0],
         )
 
     def _contender(
         self, entry: AgentEntry, point: dict[str, Any], path_key: str, tuning_key: str
     ) -> Contender:
         fixed = _spec(entry.name, point)
-        identities = {
-            spec: self._identity(spec)
-            for spec in (_spec(fixed, each) for each in points_of(entry.tune))
-        }
+        points = {_spec(fixed, each): each for each in points_of(entry.tune)}
+        identities = {spec: self._identity(spec) for spec in points}
         suffix = " (tuned)" if entry.tune and not entry.label else ""
         return Contender(
             label=_label(entry, point) + suffix,
@@ -164,6 +168,8 @@ class Plan:
                 for spec, identity in identities.items()
                 if entry.tune
             },
+            tuning_points=points if entry.tune else {},
+            open_ends={key: _open_ends(fixed, entry.tune, key) for key in entry.tune},
         )
 
     def _identity(self, spec: str) -> str:
@@ -202,6 +208,23 @@ def _spec(base: str, point: Mapping[str, Any]) -> str:
         return base
     name, values = parse_spec(base, point)
     return format_spec(name, {key: values[key] for key in values if key not in point} | dict(point))
+
+
+def _open_ends(base: str, grid: Grid, key: str) -> dict[str, Any]:
+    """An end that is the parameter's own limit, as 0 is for a probability, cannot be widened."""
+    numbers = {each for each in grid[key] if not isinstance(each, bool | str)}
+    if len(numbers) < 2:
+        return {}
+    point = next(points_of(grid))
+
+    def is_open(end: float, side: int) -> bool:
+        for beyond in (end + side, math.nextafter(end, side * math.inf)):
+            with suppress(InputError):
+                return bool(users_modules(base) or recipe_for(base, point | {key: beyond}))
+        return False
+
+    ends = {"smallest": (min(numbers), -1), "largest": (max(numbers), 1)}
+    return {name: end for name, (end, side) in ends.items() if is_open(end, side)}
 
 
 def _label(entry: EnvEntry, point: Mapping[str, Any]) -> str:

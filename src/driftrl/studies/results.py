@@ -9,15 +9,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.core.markup import macros_of
-from driftrl.evaluation.results import Results, frame_of
-from driftrl.evaluation.run import Run
+from driftrl.evaluation.results import METRICS, Results
 from driftrl.studies.engine import engine_digest
 from driftrl.studies.inputs import digest_on_disk
 from driftrl.studies.manifest import Comparison, Manifest, Section
 from driftrl.studies.store import Store, open_store
+from driftrl.studies.tabulating import Row, Sheet, parameters_in, types_of
+from driftrl.studies.tuning import choice_note, edge_warnings
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_KEY_TYPES = {"env": "string", "agent": "string", "seed": "int64", "horizon": "int64"}
+_RUN_TYPES = _KEY_TYPES | dict.fromkeys([*METRICS, "optimal", "uniform"], "float64")
+_VARIATION_TYPES = {"variation_r": "float64", "variation_p": "float64", "changes": "Int64"}
+_TUNING_TYPES = _KEY_TYPES | {
+    "reward": "float64",
+    "chosen": "boolean",
+    "experiment": "string",
+    "spec": "string",
+}
 
 
 class Compared(NamedTuple):
@@ -34,8 +45,9 @@ class Failure(NamedTuple):
     seed: int  # negative in tuning
     horizon: int
     error: str
-    spec: str = ""
-    experiment: str = ""
+    spec: str
+    experiment: str
+    parameters: Row
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,29 +82,64 @@ class StudyResults:
 
         `spec` is what ran: for a tuned agent, the chosen point.
         """
-        import pandas as pd
+        return self.run_sheet().to_frame()
 
-        runs: list[Run] = []
-        details = []
-        for each in self.compared:
-            experiment = _name_of(each.section, self.manifest)
-            specs = {contender.label: contender.spec for contender in each.comparison.contenders}
-            runs += each.results.runs
-            details += [
-                (experiment, specs[run.agent], json.dumps(run.told), None)
-                for run in each.results.runs
-            ]
-        texts = ["experiment", "spec", "told", "error"]
-        done = frame_of(runs).join(pd.DataFrame(details, columns=texts))
-        failed = pd.DataFrame(
-            [each._replace(error=each.error.partition("\n")[0]) for each in self.failures],
-            columns=Failure._fields,
+    def tuning_frame(self) -> "pd.DataFrame":
+        """A row per tuning run that succeeded, with its `reward` and whether it was `chosen`."""
+        return self.tuning_sheet().to_frame()
+
+    def run_sheet(self) -> Sheet:
+        lines = {
+            (id(comparison), contender.label): {
+                "experiment": _name_of(section, self.manifest),
+                "spec": contender.spec,
+                **parameters_in(comparison, contender.point | contender.tuned_point),
+            }
+            for section in self.manifest.sections
+            for comparison in section.comparisons
+            for contender in comparison.contenders
+        }
+        rows = [
+            {name: getattr(run, name) for name in _RUN_TYPES}
+            | dict(zip(_VARIATION_TYPES, run.yardsticks.variation, strict=True))
+            | lines[id(each.comparison), run.agent]
+            | {"told": json.dumps(run.told)}
+            for each in self.compared
+            for run in each.results.runs
+        ]
+        rows += [
+            each._asdict() | each.parameters | {"error": each.error.partition("\n")[0]}
+            for each in self.failures
+            if each.seed >= 0
+        ]
+        texts = dict.fromkeys(["experiment", "spec", "told", "error"], "string")
+        return Sheet(_RUN_TYPES | texts | _VARIATION_TYPES | types_of(lines.values()) | texts, rows)
+
+    def tuning_sheet(self) -> Sheet:
+        rows, parameters = [], []
+        lines = (
+            (section, comparison, contender, spec, key)
+            for section in self.manifest.sections
+            for comparison in section.comparisons
+            for contender in comparison.contenders
+            for spec, key in contender.tuning_keys.items()
         )
-        # Stated, so that an empty column has the same type as a full one.
-        types = dict.fromkeys(done.columns, "float64") | {"seed": "int64", "horizon": "int64"}
-        types |= dict.fromkeys(["env", "agent", *texts], "string")
-        parts = done, failed[failed.seed >= 0].reindex(columns=done.columns)
-        return pd.concat([part.astype(types) for part in parts], ignore_index=True)
+        with open_store(self.folder) as store:
+            for section, comparison, contender, spec, key in lines:
+                point = contender.point | contender.tuning_points.get(spec, {})
+                parameters.append(parameters_in(comparison, point))
+                line = parameters[-1] | {
+                    "env": comparison.label,
+                    "agent": contender.label,
+                    "horizon": comparison.horizon,
+                    "experiment": _name_of(section, self.manifest),
+                    "spec": spec,
+                    "chosen": spec == contender.spec,
+                }
+                rewards = store.rewards(key)
+                seeds = filter(rewards.__contains__, section.tuning_seeds)
+                rows += [line | {"seed": seed, "reward": rewards[seed]} for seed in seeds]
+        return Sheet(_TUNING_TYPES | types_of(parameters), rows)
 
     def __repr__(self) -> str:
         return "\n\n".join([*(repr(each.results) for each in self.compared), *self.notes])
@@ -126,12 +173,7 @@ def read_results(store: Store, manifest: Manifest, computed: int = 0) -> StudyRe
                     runs += [stored[seed] for seed in section.seeds if seed in stored]
                     attempts.append((contender.label, contender.spec, key, section.seeds))
                     if contender.tuning_keys:
-                        in_sample = (
-                            ""
-                            if comparison.varies_with_seed
-                            else ", in-sample: every seed has the same path"
-                        )
-                        notes.append(f"{contender.label} is {contender.spec}{in_sample}.")
+                        notes.append(choice_note(section, comparison, contender))
                 for agent, spec, key, seeds in attempts:
                     errors = store.errors(key)
                     failures += [
@@ -143,6 +185,7 @@ def read_results(store: Store, manifest: Manifest, computed: int = 0) -> StudyRe
                             errors[seed],
                             spec,
                             experiment,
+                            parameters_in(comparison, contender.point | contender.tuned_point),
                         )
                         for seed in seeds
                         if seed in errors
@@ -182,6 +225,7 @@ def _name_of(section: Section, manifest: Manifest) -> str:
 
 def _caveats(store: Store, manifest: Manifest, missing: int) -> list[str]:
     notes = [f"Runs that have failed or are still to do: {missing:,}."] * (missing > 0)
+    notes += edge_warnings(manifest)
     if manifest.engine != engine_digest(manifest.chosen):
         notes.append("These results come from another version of driftrl, NumPy, Numba or SciPy.")
     changed = [file for file, digest in manifest.inputs.items() if _has_changed(file, digest)]

@@ -7,7 +7,6 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from driftrl.core.errors import InputError
@@ -22,6 +21,7 @@ from driftrl.studies.naming import name_for
 from driftrl.studies.plan import MAX_KEPT_STEPS, TUNING, Plan, users_modules
 from driftrl.studies.results import StudyResults, outdated_reads, read_results
 from driftrl.studies.store import Store, open_store
+from driftrl.studies.tuning import choose
 
 # More agents share a path's cost; fewer are lost to a power cut.
 _AGENTS_PER_JOB = 32
@@ -54,7 +54,7 @@ def run_study(
         manifest.name = name_for(manifest, store)
         store.discard(outdated_reads(store, manifest).keys())
         # Finished tuning stays in force, even if this command is stopped at once.
-        _choose(manifest, store, needs_every_point=True)
+        choose(manifest, store, needs_every_point=True)
         store.set_manifest(manifest)
         execution = _Execution(store, plan.inputs, threads, cluster, progress)
         tuning = list(_missing_jobs(manifest, store, is_tuning=True))
@@ -67,7 +67,7 @@ def run_study(
         )
         known = _steps(list(_missing_jobs(manifest, store, is_tuning=False))) if tuning else 0
         execution.run(tuning, later_steps=known + untuned)
-        _choose(manifest, store, needs_every_point=False)
+        choose(manifest, store, needs_every_point=False)
         store.set_manifest(manifest)
         execution.run(list(_missing_jobs(manifest, store, is_tuning=False)), later_steps=0)
         return read_results(store, manifest, execution.computed)
@@ -151,18 +151,3 @@ def _jobs_for(
         yield Job(*path, batch, False)
     # Alone, so that one that crashes its process takes no other run with it.
     yield from (Job(*path, {key: spec}, True) for key, spec in specs.items() if key in users)
-
-
-def _choose(manifest: Manifest, store: Store, needs_every_point: bool) -> None:
-    """The best mean reward on the tuning seeds, among the points that finished them all."""
-    for section in manifest.sections:
-        for contender in (
-            each for comparison in section.comparisons for each in comparison.contenders
-        ):
-            means = {}
-            for spec, key in contender.tuning_keys.items():
-                rewards = store.rewards(key)
-                if rewards.keys() >= set(section.tuning_seeds):
-                    means[spec] = fmean(rewards[seed] for seed in section.tuning_seeds)
-            if means and (len(means) == len(contender.tuning_keys) or not needs_every_point):
-                contender.spec = max(means, key=means.__getitem__)
