@@ -11,9 +11,11 @@ from driftrl.envs.applied.bitrate import Bitrate
 from driftrl.envs.applied.cell_sleep import CellSleep
 from driftrl.envs.applied.inventory import Inventory
 from driftrl.envs.applied.lost_sales import LostSales
-from driftrl.envs.breakers.distant import HiddenPrize, LongHaul, MovingGoal
+from driftrl.envs.breakers.distant import HiddenPrize, Lock, LongHaul, MovingGoal
 from driftrl.envs.breakers.pace import Jolts, Storm
-from driftrl.envs.breakers.switches import Faint, Flicker, Patchy, Rewiring, Sleeper
+from driftrl.envs.breakers.rarities import Jackpot, Pit, Rare
+from driftrl.envs.breakers.scales import Loose, Spike, Tide
+from driftrl.envs.breakers.switches import Crowd, Faint, Flicker, Patchy, Regimes, Rewiring, Sleeper
 from driftrl.envs.environment import Environment, Noise, range_covering
 from driftrl.envs.family import Family
 from driftrl.envs.model_file import read_model_file
@@ -46,6 +48,15 @@ FAMILIES: dict[str, type[Family]] = {
     "moving-goal": MovingGoal,
     "hidden-prize": HiddenPrize,
     "long-haul": LongHaul,
+    "pit": Pit,
+    "rare": Rare,
+    "spike": Spike,
+    "loose": Loose,
+    "jackpot": Jackpot,
+    "tide": Tide,
+    "regimes": Regimes,
+    "crowd": Crowd,
+    "lock": Lock,
 }
 
 EnvironmentLike = str | os.PathLike[str] | Environment | MDP

@@ -95,3 +95,32 @@ class LongHaul(Synthetic):
             n_actions=2,
         )
         return ScheduledPath(lambda _: model, 1, even_schedule(0, horizon), horizon)
+
+
+class Lock(Synthetic):
+    """A prize lies behind a row of doors. Right keys often stick, and wrong ones pay a little."""
+
+    n_states: Annotated[int, Field(ge=2)] = 8
+    changes: ChangeCount = 1
+
+    def sizes(self) -> tuple[int, int, int]:
+        return self.n_states, 3, 2
+
+    def path(self, horizon: int, seed: int) -> Path:
+        state, action = np.arange(self.n_states)[:, None, None], np.arange(3)[:, None]
+        last = self.n_states - 1
+
+        def model_at(index: int) -> MDP:
+            fits = action == generator(seed, Stream.PATH, index).integers(3, size=state.shape)
+            return MDP.from_outcomes(
+                state,
+                action,
+                np.minimum(state + np.arange(2), last) * fits,
+                0.5,
+                np.where(fits, 0.8 * (state == last), 0.1),
+                n_states=self.n_states,
+                n_actions=3,
+            )
+
+        schedule = even_schedule(self.changes, horizon)
+        return ScheduledPath(model_at, self.changes + 1, schedule, horizon)

@@ -9,7 +9,7 @@ from driftrl.core.arrays import Floats
 from driftrl.core.seeds import Stream, generator
 from driftrl.envs.environment import Noise
 from driftrl.envs.path import Path
-from driftrl.envs.scheduled import Held, ScheduledPath, even_schedule
+from driftrl.envs.scheduled import Held, Listed, ScheduledPath, even_schedule
 from driftrl.envs.synthetic.base import RandomModels
 from driftrl.envs.synthetic.switching import ChangeCount, Switching
 from driftrl.mdp.model import MDP
@@ -65,6 +65,33 @@ class Flicker(RandomModels):
         )
         schedule = Held(self.stay, lambda turns: turns % 2)
         return ScheduledPath(lambda index: pair.model(index, seed), 2, schedule, horizon)
+
+
+class Regimes(RandomModels):
+    """Three models come and go at random times, so no clock predicts them."""
+
+    n_states: PositiveInt = 8
+    stay: PositiveInt = 1500
+
+    def path(self, horizon: int, seed: int) -> Path:
+        models = Switching(
+            n_states=self.n_states, n_actions=self.n_actions, successors=self.successors
+        )
+        random = generator(seed, Stream.PATH, 0, 0)
+        starts = np.union1d(0, random.integers(horizon, size=horizon // self.stay))
+        schedule = Listed(starts, np.cumsum(random.integers(1, 3, len(starts))) % 3)
+        return ScheduledPath(lambda index: models.model(index, seed), 3, schedule, horizon)
+
+
+class Crowd(Switching):
+    """One state with very many actions, most of which there is no time to learn well."""
+
+    n_states: PositiveInt = 1
+    n_actions: PositiveInt = 60
+    changes: ChangeCount = 9
+
+    def rewards_of(self, random: np.random.Generator, seed: int) -> Floats:
+        return 0.2 + 0.6 * self.draw_rewards(random) ** 3
 
 
 class Patchy(RandomModels):
