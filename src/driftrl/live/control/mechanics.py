@@ -45,9 +45,6 @@ def chances_of(system: System, readings: Mapping[str, Any], action: int) -> Chan
 
 def rule_action(system: System, rule: Rule, readings: Mapping[str, Any], allowed: Bools) -> int:
     """Where the rule's own choice is forbidden, the nearest one is the natural second."""
-    for name in system.inputs:
-        if name not in readings and name not in rule.call.has_default:
-            readings = {**readings, name: system.trial_point[-1]}
     action = rule.action(readings)
     if allowed[action]:
         return action

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrl.agents.forecast.outside.form import Cycle, is_counts, scales_for
+from driftrl.agents.forecast.outside.form import Cycle, bends_for, scales_for
 from driftrl.agents.forecast.outside.period import likely_period
 from driftrl.agents.forecast.outside.predictor import Predictor, settle
 from driftrl.agents.forecast.outside.track import MOST_UNSETTLED, Track, new_rows
@@ -19,11 +19,9 @@ MOST_ROWS = 2**16
 _MOST_ROWS_IN_ALL = 2**22
 _FIRST_ROWS = 64
 _TRIAL_ROWS, _TRIAL_CYCLES = 2048, 9
-_LEAST_TRIAL_ROWS = 24
-_KNEES = (0.0, 1.0, 0.03)  # in typical values
-# A reading that is always positive gets this much log-likelihood a row for a scale that keeps it so.
-# A linear scale puts chance near zero, which likelihood hardly sees and a cost in 1/x dreads.
-_HEAD_START = (0.0, 0.0, 0.08)
+# An always positive reading gets this much log-likelihood a row for the logarithmic scale. The
+# others put chance near zero, which likelihood hardly sees and a cost in 1/x dreads.
+_HEAD_START = (0.0, 0.0, 0.0, 0.08)
 _COARSE_SLOTS, MOST_SLOTS = 48, 2016
 # A cycle that is not clear in the periodogram must raise a trial's log-likelihood by this much.
 _CYCLE_EVIDENCE = 6.0
@@ -40,7 +38,7 @@ class Forecaster:
         self.n_signals, self.n_readings, self.period = n_signals, n_signals + n_inputs, period
         self.tracks: dict[Hashable, Track] = {}  # from the least recently used to the most
         self.cycle, self.is_timed = Cycle(), False
-        scales = scales_for(np.empty((0, self.n_readings)), np.zeros(self.n_readings))
+        scales = scales_for(np.empty((0, self.n_readings)), np.zeros((self.n_readings, 2)))
         self.model = Predictor.new(scales, self.cycle, n_signals)
 
     def track(self, unit: Hashable) -> Track:
@@ -134,19 +132,10 @@ class Forecaster:
         return model.tallies["likelihood"]
 
     def _best_scales(self, values: Floats, cycle: Cycle) -> Records:
-        knees = np.zeros((len(_KNEES), self.n_readings))
-        for reading, column in enumerate(values.T):
-            seen = column[~np.isnan(column)]
-            typical = np.median(np.abs(seen[seen != 0])) if seen.any() else 0.0
-            # A density cannot be compared across scales where most of the mass is on a few counts.
-            if is_counts(seen):
-                continue
-            knees[:, reading] = typical * np.array(_KNEES)
-            if len(seen) < _LEAST_TRIAL_ROWS:
-                knees[:, reading] = knees[-1, reading] if (seen > 0).all() else 0.0
-        if (knees == knees[0]).all():
-            return scales_for(values, knees[0])
-        options = np.array([scales_for(values, each) for each in knees], self.model.scales.dtype)
+        bends = np.array([bends_for(each) for each in values.T]).reshape(-1, 4, 2).swapaxes(0, 1)
+        if (bends == bends[0]).all():
+            return scales_for(values, bends[0])
+        options = np.array([scales_for(values, each) for each in bends], self.model.scales.dtype)
         fits = [self._likelihoods(each, cycle, _TRIAL_ROWS) for each in options]
         rows = min(_TRIAL_ROWS, len(values)) * ~(values <= 0).any(axis=0)
         fits = np.array(fits) + np.outer(_HEAD_START, rows)

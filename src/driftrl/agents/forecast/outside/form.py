@@ -1,7 +1,8 @@
 """The choices that a forecaster is built on: each reading's scale, and the cycle.
 
-A reading x is modelled as y = (asinh(x/knee) − centre)/spread. That is logarithmic far above the
-knee and linear below it, and takes zero and negative values. A knee of 0 stands for y linear in x.
+A reading x is modelled as y = (asinh((x − pivot)/knee) − centre)/spread. That is linear within a
+knee of the pivot and logarithmic beyond it. With the pivot at 0 it suits rates and loads, and with
+the pivot at the median it suits prices, which spike both ways. A knee of 0 stands for y linear in x.
 """
 
 import math
@@ -14,6 +15,7 @@ from driftrl.jit.compile import compiled
 
 _TAIL = 0.005
 _FEW = 20
+_LEAST_TRIAL_ROWS = 24
 
 
 class Cycle(NamedTuple):
@@ -28,21 +30,34 @@ class Cycle(NamedTuple):
         return self.period / self.pace
 
 
-def scales_for(values: Floats, knees: Floats) -> Records:
-    """From values [rows, readings]. `low` to `high` is nearly all of y; `floor` is an x."""
-    fields = dict.fromkeys(("knee", "centre", "spread", "low", "high", "floor"), float)
-    scales = records(len(knees), **fields)
-    for reading, (column, knee) in enumerate(zip(values.T, knees, strict=True)):
+def scales_for(values: Floats, bends: Floats) -> Records:
+    """From values [rows, readings] and a (pivot, knee) for each. `low` to `high` is nearly all y."""
+    fields = dict.fromkeys(("pivot", "knee", "centre", "spread", "low", "high", "floor"), float)
+    scales = records(len(bends), **fields)
+    for reading, (column, (pivot, knee)) in enumerate(zip(values.T, bends, strict=True)):
         seen = column[~np.isnan(column)]
-        bent = np.arcsinh(seen / knee) if knee else seen
+        bent = np.arcsinh((seen - pivot) / knee) if knee else seen
         low, centre, high = np.quantile(bent if len(bent) else [0], [_TAIL, 0.5, 1 - _TAIL])
         spread = np.abs(np.clip(bent, low, high) - centre).sum() / max(1, len(bent))
         # The first few values say little about their spread, but their size gives a hint.
         guess = 0.5 if knee else 0.3 * abs(centre) or 1.0
         spread = max(spread, guess / (1 + len(bent)) ** 2 if spread else guess)
         reach = min(-1.0, (low - centre) / spread), max(1.0, (high - centre) / spread)
-        scales[reading] = knee, centre, spread, *reach, _floor_of(seen)
+        scales[reading] = pivot, knee, centre, spread, *reach, _floor_of(seen)
     return scales
+
+
+def bends_for(column: Floats) -> list[tuple[float, float]]:
+    """The (pivot, knee) of the scales worth a trial: linear, gentle, spiky and logarithmic."""
+    seen, linear = column[~np.isnan(column)], (0.0, 0.0)
+    # A density cannot be compared across scales where most of the mass is on a few counts.
+    if not seen.any() or is_counts(seen):
+        return [linear] * 4
+    typical, median = np.median(np.abs(seen[seen != 0])), np.median(seen)
+    logarithmic = 0.0, 0.03 * typical
+    if len(seen) < _LEAST_TRIAL_ROWS:
+        return [logarithmic if (seen > 0).all() else linear] * 4
+    return [linear, (0.0, typical), (median, 2 * np.abs(seen - median).mean()), logarithmic]
 
 
 def is_counts(seen: Floats) -> bool:
@@ -57,7 +72,7 @@ def _floor_of(seen: Floats) -> float:
 
 @compiled
 def to_model(scale: Any, value: float) -> float:
-    bent = math.asinh(value / scale["knee"]) if scale["knee"] else value
+    bent = math.asinh((value - scale["pivot"]) / scale["knee"]) if scale["knee"] else value
     return (bent - scale["centre"]) / scale["spread"]
 
 
@@ -67,7 +82,7 @@ def from_model(scale: Any, modelled: float) -> float:
     if not scale["knee"]:
         return bent
     grown = math.exp(min(600.0, max(-600.0, bent)))
-    return 0.5 * scale["knee"] * (grown - 1 / grown)
+    return scale["pivot"] + 0.5 * scale["knee"] * (grown - 1 / grown)
 
 
 @compiled
@@ -79,5 +94,5 @@ def level_of(scale: Any, modelled: float) -> float:
 @compiled
 def log_slope(scale: Any, value: float) -> float:
     """ln dy/dx, which makes likelihoods on different scales comparable."""
-    bend = math.hypot(value, scale["knee"]) if scale["knee"] else 1.0
+    bend = math.hypot(value - scale["pivot"], scale["knee"]) if scale["knee"] else 1.0
     return -math.log(bend * scale["spread"])

@@ -1,7 +1,8 @@
 """The forecaster that all units share.
 
-A reading's next value is regressed on its running means, on its usual values at this point of the
-cycle, and on the other readings. Later leads come from feeding each forecast back as if it had
+What is left of a reading, once its average cycle is taken out, is regressed on its own running
+means, on the cycle as it last was and as it is on this day of the week, and on the other readings.
+ Later leads come from feeding each forecast back as if it had
 happened. Within a step the signals come first, so an input's forecast uses that step's signals.
 """
 
@@ -22,6 +23,7 @@ from driftrl.agents.forecast.outside.form import (
 from driftrl.agents.forecast.outside.regression import Regression
 from driftrl.agents.forecast.outside.track import (
     LOGGED,
+    AVERAGE,
     N_PROFILES,
     PROFILE_MEAN_RATES,
     RATES,
@@ -31,12 +33,16 @@ from driftrl.agents.forecast.outside.track import (
 )
 from driftrl.agents.forecast.outside.trust import Trust
 from driftrl.core.arrays import Floats, Records, records
-from driftrl.jit.compile import compiled_apart, kernel, part
+from driftrl.jit.compile import compiled, compiled_apart, kernel, part
 
 # Before any row, the forecast is halfway between the recent values and the long-run level.
 _MEANS_PRIOR = (0.2, 0.1, 0.1, 0.1, 0.0, 0.0)
-# For the running means, the level, the cycle and the other readings.
-_RIDGES = (10.0, 10.0, 200.0, 10.0)
+# The precision of a weight before any row: for each of a reading's own features, then the rest.
+_MEANS_RIDGES = (10.0, 30.0, 30.0, 30.0, 100.0, 100.0, 300.0, 30.0, 300.0)
+_RIDGE, _PROFILE_RIDGE = 10.0, 300.0
+# Places among the running means. Swings are measured from the one that spans 30 steps.
+_NEAR, _SWING, _LEVEL, _BEFORE_LAST = 3, 4, len(RATES) - 1, len(RATES)
+_FIRST_AMPLITUDE, _AMPLITUDE_DOUBT = 0.5, 8.0
 _VOLATILITY_RATE = 0.12
 # A value further than this from its forecast, in spreads, moves the running means no further.
 _MOST_PULL = 12.0
@@ -76,12 +82,26 @@ class Predictor(NamedTuple):
     def new(scales: Records, cycle: Cycle, n_signals: int) -> "Predictor":
         count = len(scales)
         seasonal = N_PROFILES * (2 + len(PROFILE_MEAN_RATES)) if cycle.slots else 0
-        prior = np.array([*_MEANS_PRIOR, *[0.0] * (3 + seasonal + 2 * max(0, count - 1))])
-        ridge = np.repeat(_RIDGES, [len(_MEANS_PRIOR), 3, seasonal, 2 * max(0, count - 1)])
+        prior = np.array(
+            [*_MEANS_PRIOR, *[0.0] * (3 + bool(seasonal) + seasonal + 2 * max(0, count - 1))]
+        )
+        ridge = np.full(len(prior), _RIDGE)
+        ridge[: len(_MEANS_RIDGES)] = _MEANS_RIDGES
+        ridge[len(_MEANS_RIDGES) :][:seasonal] = _PROFILE_RIDGE
         whole = dict.fromkeys(("slots", "signals", "rows"), np.int64)
         about = records(1, pace=float, period=float, **whole)
         about[0] = *cycle, n_signals, 0
-        sums = ("likelihood", "count", "level", "level_power", "change_power", "pull", "push")
+        sums = (
+            "likelihood",
+            "count",
+            "level",
+            "level_power",
+            "change_power",
+            "pull",
+            "push",
+            "swing",
+            "swing_power",
+        )
         # Any pairing will do at first, but equal values would pair every reading's extremes.
         recent_errors = np.random.default_rng(0).standard_normal((count, PAIRINGS))
         return Predictor(
@@ -97,7 +117,14 @@ class Predictor(NamedTuple):
             np.zeros(len(Z_VALUES)),
             np.zeros((count, 2, N_PROFILES)),
             new_summaries(count),
-            records(count, **dict.fromkeys(("forecast", "value", "told", "size", "swell"), float)),
+            records(
+                count,
+                **dict.fromkeys(
+                    ("forecast", "value", "told", "size", "swell", "base", "swing", "swing_from"),
+                    float,
+                ),
+                has_cycle=np.bool_,
+            ),
         )
 
     def settle(self, track: Track) -> None:
@@ -175,21 +202,46 @@ class Predictor(NamedTuple):
         sums = self.tallies[reading]
         return min(1.5, max(-1.0, sums["pull"] / (sums["push"] + 1e-9)))
 
+    def amplitude(self, reading: int) -> float:
+        """How much of the average cycle really comes back."""
+        sums, doubt = (
+            self.tallies[reading],
+            _AMPLITUDE_DOUBT * self.errors.pooled_size(reading) ** 2,
+        )
+        found = (sums["swing"] + _FIRST_AMPLITUDE * doubt) / (sums["swing_power"] + doubt)
+        return min(1.0, max(0.0, found))
+
+    def usual_swing(self, reading: int) -> float:
+        return self.tallies[reading]["swing_power"] / (self.tallies[reading]["count"] + 1) + 1e-9
+
     def fill_features(self, summaries: Records, reading: int) -> None:
-        summary, features = summaries[reading], self.features[reading]
-        means, count = summary["means"], len(RATES) - 1
-        level = means[count]
-        for index in range(count):
-            features[index] = means[index] - level
-        features[count] = summary["before_last"] - level
-        features[count + 1], features[count + 2] = level, 1.0
-        count += 3
+        """Also set the step's `base`, to which the regression adds."""
+        summary, features, entry = summaries[reading], self.features[reading], self.step[reading]
+        means, cyclic, count = summary["means"], summary["cyclic"], _BEFORE_LAST
+        level, cyclic_level = means[_LEVEL], cyclic[_LEVEL]
+        amplitude = self.amplitude(reading) if entry["has_cycle"] else 0.0
+        entry["base"] = level + amplitude * (self.usual[reading, 0, AVERAGE] - cyclic_level)
+        for index in range(len(means)):
+            features[index] = means[index] - level - amplitude * (cyclic[index] - cyclic_level)
+        entry["swing"] = self.usual[reading, 0, AVERAGE] - cyclic[_SWING]
+        entry["swing_from"] = means[_SWING]
+        features[_LEVEL], features[count + 1], count = level, 1.0, count + 2
         for profile in range(N_PROFILES if self.about[0]["slots"] else 0):
-            features[count] = self.usual[reading, 0, profile] - level
-            features[count + 1] = self.usual[reading, 1, profile]
-            for index in range(len(PROFILE_MEAN_RATES)):
-                features[count + 2 + index] = summary["profile_means"][profile, index] - level
+            # Differences between time scales are nearly unrelated, which suits a ridge.
+            finer, means = self.usual[reading, 0, profile], summary["profile_means"][profile]
+            for index in range(len(means)):
+                features[count + index], finer = finer - means[index], means[index]
+            features[count + len(means)] = finer - level
+            features[count + len(means) + 1] = self.usual[reading, 1, profile]
             count += 2 + len(PROFILE_MEAN_RATES)
+        if self.about[0]["slots"]:
+            # A day whose swings have so far been larger than usual tends to go on so.
+            stretch = summary["stretch"] / (
+                summary["stretch_power"] + self.usual_swing(reading) / 2
+            )
+            rise = self.usual[reading, 0, AVERAGE] - cyclic[0]
+            features[count] = entry["has_cycle"] * stretch * rise
+            count += 1
         for other in range(len(summaries)):
             if other != reading:
                 features[count] = summaries[other]["means"][0]
@@ -207,15 +259,26 @@ class Predictor(NamedTuple):
         least_rate = 1 / summary["seen"] if summary["seen"] else 0.0
         if np.isnan(entry["value"]):
             least_rate = 0.0
-        means = summary["means"]
-        summary["before_last"] = value if least_rate == 1 else means[0]
         summary["error"] = value - entry["forecast"]
-        for index in range(len(RATES)):
-            means[index] += max(RATES[index], least_rate) * (value - means[index])
+        _move_means(summary["means"], value, least_rate)
+        usual = self.usual[reading, 0, AVERAGE] if entry["has_cycle"] else value
+        _move_means(summary["cyclic"], usual, least_rate)
+        if entry["has_cycle"] and not np.isnan(entry["value"]):
+            swing = usual - summary["cyclic"][_NEAR]
+            excess = value - summary["means"][_NEAR] - swing
+            summary["stretch"] += RATES[_NEAR] * (swing * excess - summary["stretch"])
+            summary["stretch_power"] += RATES[_NEAR] * (swing**2 - summary["stretch_power"])
         for profile in range(N_PROFILES if self.about[0]["slots"] else 0):
             usual, means = self.usual[reading, 0, profile], summary["profile_means"][profile]
             for index in range(len(PROFILE_MEAN_RATES)):
                 means[index] += max(PROFILE_MEAN_RATES[index], least_rate) * (usual - means[index])
+
+
+@compiled
+def _move_means(means: Floats, value: float, least_rate: float) -> None:
+    means[_BEFORE_LAST] = value if least_rate == 1 else means[0]
+    for index in range(len(RATES)):
+        means[index] += max(RATES[index], least_rate) * (value - means[index])
 
 
 @compiled_apart
@@ -228,11 +291,12 @@ def _take_step(model: Predictor, track: Track, summaries: Records, clock: float)
         last = len(summaries) if group else about["signals"]
         for reading in range(first, last):
             summary, entry, scale = summaries[reading], model.step[reading], model.scales[reading]
-            if about["slots"]:
-                track.fill_usual(reading, slot, summary["means"][2], model.usual[reading])
+            entry["has_cycle"] = about["slots"] > 0 and track.fill_usual(
+                reading, slot, summary["means"][2], model.usual[reading]
+            )
             model.fill_features(summaries, reading)
-            level, latest = summary["means"][len(RATES) - 1], summary["means"][0]
-            forecast = level + model.regression.predict(reading, model.features[reading])
+            latest = summary["means"][0]
+            forecast = entry["base"] + model.regression.predict(reading, model.features[reading])
             # Forecasts that feed on themselves must not run away.
             forecast = max(min(scale["low"], latest) - 1, forecast)
             forecast = min(max(scale["high"], latest) + 1, forecast)
@@ -288,11 +352,14 @@ def _learn(model: Predictor, track: Track, row: Records) -> None:
         sums["change_power"] = kept * sums["change_power"] + change**2
         sums["pull"] = kept * sums["pull"] + change * echo
         sums["push"] = kept * sums["push"] + (absorbed - forecast) ** 2
+        if entry["has_cycle"]:
+            sums["swing"] = kept * sums["swing"] + entry["swing"] * (absorbed - entry["swing_from"])
+            sums["swing_power"] = kept * sums["swing_power"] + entry["swing"] ** 2
         # Where errors vanish, as for solar power at night, rows must not outweigh all the others.
         variance = 1.6 * size**2 + 0.2 * model.errors.pooled_size(reading) ** 2 + 1e-6
         precision = 1 / variance / max(1.0, abs(absorbed - forecast) / (_HUBER * variance**0.5))
         features = model.features[reading]
-        model.regression.learn(reading, features, absorbed - features[len(RATES)], precision)
+        model.regression.learn(reading, features, absorbed - entry["base"], precision)
         pulled = absorbed - forecast
         level, is_floored = level_of(scale, forecast), entry["value"] == scale["floor"]
         if scale["floor"] > -np.inf:

@@ -11,7 +11,7 @@ from driftrl.jit.compile import part
 RATES = np.array([1, 1 / 2, 1 / 4, 1 / 10, 1 / 30, 1 / 120, 1 / 1000])
 # The profiles: the cycle as it last was, the cycle on average, and a week of cycles.
 PROFILE_RATES = np.array([0.6, 0.08, 0.25])
-N_PROFILES, WEEK = len(PROFILE_RATES), 7
+N_PROFILES, AVERAGE, WEEK = len(PROFILE_RATES), 1, 7
 PROFILE_MEAN_RATES = np.array([1, 0.4, 0.1, 1 / 30])
 # The regression also gets the mean of this many coming slots, with which to smooth a profile.
 _COMING = 4
@@ -31,10 +31,14 @@ def new_rows(capacity: int, n_readings: int) -> Records:
 def new_summaries(n_readings: int) -> Records:
     summaries = records(
         n_readings,
-        means=(float, len(RATES)),
+        means=(float, len(RATES) + 1),  # and the value before the last
+        cyclic=(float, len(RATES) + 1),  # the same, of the average cycle
         profile_means=(float, (N_PROFILES, len(PROFILE_MEAN_RATES))),
-        **dict.fromkeys(("before_last", "error", "volatility", "seen"), float),
-        **dict.fromkeys(("last_forecast", "echo", "visit_total", "visit_count"), float),
+        **dict.fromkeys(("error", "volatility", "seen"), float),
+        **dict.fromkeys(
+            ("stretch", "stretch_power", "last_forecast", "echo", "visit_total", "visit_count"),
+            float,
+        ),
     )
     summaries["volatility"] = 1.0
     return summaries
@@ -78,8 +82,8 @@ class Track(NamedTuple):
                 return False
         return True
 
-    def fill_usual(self, reading: int, slot: int, fallback: float, usual: Floats) -> None:
-        """Each profile at `slot` of the week, and just after it. A gap repeats the one before."""
+    def fill_usual(self, reading: int, slot: int, fallback: float, usual: Floats) -> bool:
+        """Each profile at `slot` of the week, and just after it. False if the slot is new."""
         profiles = self.profiles[reading]
         slots = len(profiles) // (N_PROFILES - 1 + WEEK)
         in_cycle, coming = slot % slots, min(_COMING, slots // 8)
@@ -96,6 +100,7 @@ class Track(NamedTuple):
                     usual[1, profile] += (value - usual[0, profile]) / coming
                 else:
                     usual[0, profile] = value
+        return profiles[in_cycle, 1] > 0
 
     def enter_slot(self, slot: int) -> None:
         """A visit joins the profiles once it is over, so that it never forecasts itself."""
