@@ -38,8 +38,8 @@ from driftrl.jit.compile import compiled, compiled_apart, kernel, part
 # Before any row, the forecast is halfway between the recent values and the long-run level.
 _MEANS_PRIOR = (0.2, 0.1, 0.1, 0.1, 0.0, 0.0)
 # The precision of a weight before any row: for each of a reading's own features, then the rest.
-_MEANS_RIDGES = (10.0, 30.0, 30.0, 30.0, 100.0, 100.0, 300.0, 30.0, 300.0)
-_RIDGE, _PROFILE_RIDGE = 10.0, 300.0
+_MEANS_RIDGES = (10.0, 10.0, 10.0, 10.0, 30.0, 30.0, 300.0, 10.0, 300.0)
+_RIDGE, _PROFILE_RIDGE = 10.0, 60.0
 # Places among the running means. Swings are measured from the one that spans 30 steps.
 _NEAR, _SWING, _LEVEL, _BEFORE_LAST = 3, 4, len(RATES) - 1, len(RATES)
 _FIRST_AMPLITUDE, _AMPLITUDE_DOUBT = 0.5, 8.0
