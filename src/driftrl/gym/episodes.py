@@ -127,7 +127,7 @@ def _check_fit(
         raise InputError(f"{', '.join(parameters)} cannot be set on {agent!r}, which is made")
     if agent.allowed.shape != sizes:
         raise InputError(f"{agent!r} cannot act in {sizes[0]} states with {sizes[1]} actions")
-    low, high = agent.reward_range
+    low, high = agent._accepted_range
     if rewards and not low <= rewards[0] <= rewards[1] <= high:
         raise InputError(
             f"rewards run from {rewards[0]:g} to {rewards[1]:g}, terminal_reward included, "

@@ -1,7 +1,9 @@
 """The live agent: checks each call, then runs the same learner as the simulation."""
 
 import os
+import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -15,13 +17,21 @@ from driftrl.agents.contract import kernels
 from driftrl.agents.contract.arguments import checked_reward, veto_mask
 from driftrl.agents.contract.estimates import solve_estimated
 from driftrl.agents.contract.learner import to_unit, with_room
-from driftrl.agents.contract.offers import Detailed, Estimating, ExpectsGain, Guesses, Rates
+from driftrl.agents.contract.offers import (
+    Detailed,
+    Estimating,
+    ExpectsGain,
+    Guesses,
+    Rates,
+    Vouches,
+)
 from driftrl.agents.contract.python import PythonLearner, learner_range
 from driftrl.core.arrays import Bools, Floats, Ints, Records
 from driftrl.core.errors import InputError, UnsupportedError
 from driftrl.core.limits import MAX_HORIZON, whole_number
 from driftrl.live.forking import give_lock
 from driftrl.live.insight import Insight, in_user_units
+from driftrl.live.outlook import Outlook, outlook_of
 from driftrl.live.ownership import Ownership
 from driftrl.live.receipts import Receipt
 from driftrl.live.saving import Making, read_agent_file, stored_checksum, write_agent_file
@@ -63,6 +73,8 @@ class Agent:
         # Numbers below these need no further check.
         self._plain_states = 0 if self.states.clashes or self.bins else self.n_states
         self._plain_actions = 0 if self.actions.clashes else self.n_actions
+        takes_any = self._making.beyond_range == "take"
+        self._plain_rewards = self._accepted_range if takes_any else self.reward_range
         self._learner_range = learner_range(self._learner, self.reward_range)
         self._files = Ownership("agent", stored_checksum)
         give_lock(self)
@@ -115,8 +127,10 @@ class Agent:
                 f"action {self.actions.label(action)!r} is forbidden "
                 f"in state {self.states.label(state)!r}"
             )
-        if not (type(reward) is float and self.reward_range[0] <= reward <= self.reward_range[1]):
-            reward = checked_reward(reward, self.reward_range)
+        if not (
+            type(reward) is float and self._plain_rewards[0] <= reward <= self._plain_rewards[1]
+        ):
+            reward = float(self._as_learned(checked_reward(reward, self._accepted_range)))
         scaled = to_unit(reward, self._learner_range)
         with self._lock:
             while not self._observe(self._learner, state, action, scaled, next_state):
@@ -140,9 +154,15 @@ class Agent:
 
     @property
     def gain(self) -> float | None:
-        """The reward per step that it expects from here on, if it has any idea."""
+        """The reward per step that it expects from here on, if it has any idea.
+
+        `adaptive` withholds it unless it can give a `gain_interval` too.
+        """
         low, high = self.reward_range
         with self._lock:
+            if isinstance(self._learner, Vouches):
+                outlook = self._outlook(self.policy)
+                return outlook and outlook.gain
             if isinstance(self._learner, ExpectsGain):
                 return low + (high - low) * float(self._learner.gain_from(self._last_state))
             if not isinstance(self._learner, Estimating):
@@ -153,6 +173,13 @@ class Agent:
             gains = self._solution().gain
             found = gains[self._last_state] if self._last_state in known else gains[known].max()
             return low + (high - low) * float(found)
+
+    @property
+    def gain_interval(self) -> tuple[float, float] | None:
+        """Bounds that cover what `policy` really earns a step, at least 9 times in 10."""
+        with self._lock:
+            outlook = self._outlook(self.policy)
+        return outlook and (outlook.low, outlook.high)
 
     def inspect(self) -> Insight:
         """Its policy, gain and estimates; for `adaptive` also its memory and the switches seen."""
@@ -166,7 +193,11 @@ class Agent:
             if "changes" in details:
                 details["changes"] = tuple(self._origin + step for step in details["changes"])
             about = (self.name, self.states, self.actions, self.allowed, self.reward_range)
-            return Insight(*about, self.steps, self.policy, self.gain, **details)
+            outlook = self._outlook(policy := self.policy)
+            gain = (outlook and outlook.gain) if isinstance(learner, Vouches) else self.gain
+            details["gain_interval"] = outlook and (outlook.low, outlook.high)
+            details["takes_any_reward"] = self._making.beyond_range == "take"
+            return Insight(*about, self.steps, policy, gain, **details)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the whole agent. The file is replaced at once or not at all.
@@ -225,6 +256,35 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.n_states} states, {self.n_actions} actions)"
+
+    @property
+    def _accepted_range(self) -> tuple[float, float]:
+        if self._making.beyond_range == "refuse":
+            return self.reward_range
+        return -sys.float_info.max, sys.float_info.max
+
+    def _as_learned(self, rewards: Any) -> Any:
+        """Rewards that have been accepted, as the learner is to see them."""
+        if self._making.beyond_range == "take":
+            return rewards
+        clipped = np.clip(rewards, *self.reward_range)
+        if self._making.beyond_range == "clip" and np.any(clipped != rewards):
+            warnings.warn(
+                f"{self.name} counts a reward outside {self.reward_range}, the range inferred from "
+                "its first log, as the nearer end. Fit it again with the true reward_range",
+                stacklevel=3,
+            )
+        return clipped
+
+    def _outlook(self, policy: Ints) -> Outlook | None:
+        if not isinstance(self._learner, Vouches):
+            return None
+        estimates, record = self._learner.estimates(), self._learner.track_record()
+        found, (low, high) = (
+            outlook_of(estimates, record, policy, self._last_state),
+            self.reward_range,
+        )
+        return found and Outlook._make(low + (high - low) * each for each in found)
 
     def _state_number(self, state: Any) -> int:
         if self.bins is None or isinstance(state, str):

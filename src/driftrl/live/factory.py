@@ -47,7 +47,8 @@ def make_agent(
     Parameters
     ----------
     reward_range
-        The least and the greatest reward that can occur; (0, 1) by default.
+        The least and the greatest reward that can occur. Without it, `adaptive` takes any finite
+        reward, and the other agents take 0 to 1.
     allowed
         Booleans [S, A], False where an action is forbidden. A DataFrame goes by its labels.
     state_names, action_names
@@ -116,6 +117,7 @@ def make_agent(
     values = (parameters | dict(recipe)).items()
     plain = {key: value for key, value in values if isinstance(value, str | int | float)}
     listed = next((key for key, kind in RECIPES.items() if kind is type(recipe)), None)
+    takes_any = reward_range is None and not recipe.needs_reward_range
     return Agent(
         task.agent_name,
         task.states,
@@ -124,7 +126,7 @@ def make_agent(
         task.reward_range,
         task.told,
         recipe.build(task),
-        Making(listed, plain, seed),
+        Making(listed, plain, seed, "take" if takes_any else "refuse"),
         bins,
     )
 

@@ -22,6 +22,8 @@ class Findings:
     steps: int
     policy: Ints
     gain: float | None
+    gain_interval: tuple[float, float] | None = None  # covers what the policy earns, 9 times in 10
+    takes_any_reward: bool = False  # if so, `reward_range` is only a scale
     reward: Floats | None = None
     reward_error: Floats | None = None
     reward_samples: Floats | None = None
@@ -30,5 +32,6 @@ class Findings:
     action_values: Floats | None = None
     memory: dict[str, float] | None = None  # in steps, for "rewards" and "transitions"
     uses_context: bool | None = None
+    period: float | None = None  # in steps, of the cycle that it follows
     changes: tuple[int, ...] | None = None  # the steps at which it saw the world switch
     standing: Standing | None = None  # against the starting policy

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from inspect import signature
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from driftrl.agents.contract.arguments import with_slack
+from driftrl.agents.recipes.registry import recipe_for
 from driftrl.core.arrays import Bools
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_STATES, whole_number
@@ -51,7 +53,8 @@ def fit(
         Added to the reward of each row that terminates an episode.
     settings
         As for `make_agent`: `n_states`, `n_actions`, `reward_range`, `bins` and so on.
-        Sizes and a range that are not stated are inferred from the log, with a warning.
+        Sizes that are not stated are inferred from the log, with a warning. So is the range of
+        rewards, for an agent that needs one.
     """
     reading = {"time": time, "time_format": time_format, "series": series}
     return teach(log, agent, settings, reading, terminal_reward, _warn).agent
@@ -93,7 +96,7 @@ def teach(
     if not bonus:
         notes += _remarks_on_idle_termination(log, terminated)
     if not isinstance(agent, Agent):
-        agent = make_agent(agent, **settings | _inferred(log, settings, notes))
+        agent = _agent_for(log, agent, settings, notes)
     _check_rows(log, agent)
     with agent._lock:
         lesson = lesson_for(agent, logged, timeline, log.reward, next_state)
@@ -117,6 +120,24 @@ def _remarks_on_idle_termination(log: "Log", terminated: Bools) -> list[str]:
         "affect the gain. Set --terminal-reward or terminal_reward= above 0 to make ending worth "
         "while, or below 0 to make it worth avoiding"
     ]
+
+
+def _agent_for(log: "Log", name: str, stated: dict[str, Any], notes: list[str]) -> Agent:
+    """A range that is only inferred never refuses a reward."""
+    settings = stated | _inferred(log, stated, notes)
+    own = {key: settings[key] for key in settings.keys() - signature(make_agent).parameters.keys()}
+    if "reward_range" in stated or not recipe_for(name, own).needs_reward_range:
+        return make_agent(name, **settings)
+    low, high = float(log.reward.min()), float(log.reward.max())
+    if low == high or 0 <= low <= high <= 1:
+        low, high = min(low, 0.0), max(high, 1.0)
+    notes.append(
+        f"Inferred rewards from {low:g} to {high:g} from the log. Others will count as the nearer "
+        "of these, so state the true range with --reward-range LOW HIGH or reward_range="
+    )
+    agent = make_agent(name, reward_range=(low, high), **settings)
+    agent._making = agent._making._replace(beyond_range="clip")
+    return agent
 
 
 def _inferred(log: "Log", stated: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -146,15 +167,6 @@ def _inferred(log: "Log", stated: dict[str, Any], notes: list[str]) -> dict[str,
             )
     if "n_actions" in found and "allowed" not in stated:
         found["allowed"] = _only_logged_actions(log, stated | found, notes)
-    if "reward_range" not in stated:
-        low, high = float(log.reward.min()), float(log.reward.max())
-        if low == high or 0 <= low <= high <= 1:
-            low, high = min(low, 0.0), max(high, 1.0)
-        found["reward_range"] = low, high
-        notes.append(
-            f"Inferred rewards from {low:g} to {high:g} from the log. Others will be refused, "
-            "so state the true range with --reward-range LOW HIGH or reward_range="
-        )
     return found
 
 
@@ -183,6 +195,6 @@ def _check_rows(log: "Log", agent: Agent) -> None:
             raise InputError(f"{log.table.path} has words in column {column!r}, but {known}")
         log.refuse(getattr(log, column) >= labels.count, column, f"does not exist: {known}")
     log.refuse(~agent.allowed[log.state, log.action], "action", "is forbidden in that row's state")
-    least, most = with_slack(agent.reward_range)
+    least, most = with_slack(agent._accepted_range)
     outside = (log.reward < least) | (log.reward > most)
     log.refuse(outside, "reward", f"is outside the reward range {agent.reward_range}")

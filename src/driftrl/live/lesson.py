@@ -34,7 +34,7 @@ def lesson_for(
     )
     experience["state"], experience["action"] = log.state[rows], log.action[rows]
     experience["next_state"] = next_state[rows]
-    experience["reward"] = reward[rows].clip(*agent.reward_range)
+    experience["reward"] = agent._as_learned(reward[rows])
     origin, interval = 0, None
     if timeline.clock == "step" and log.step is not None:
         origin, experience["gap"] = _gaps_by_step(agent, log, rows, log.step[rows])

@@ -25,9 +25,14 @@ def describe(insight: Findings) -> str:
 def _facts(insight: Findings) -> list[str]:
     low, high = insight.reward_range
     gain = "not estimated" if insight.gain is None else f"{insight.gain:z.4g} a step"
+    if insight.gain_interval is not None:
+        gain += " (90% interval {:z.4g} to {:z.4g})".format(*insight.gain_interval)
+    elif insight.gain is None and insight.memory is not None:
+        gain = "withheld until it has evidence of what its policy earns"
+    rewards = "any reward" if insight.takes_any_reward else f"rewards from {low:g} to {high:g}"
     facts = [
         f"{_text(insight.name)} at step {insight.steps:,}: {insight.states.count:,} states, "
-        f"{insight.actions.count:,} actions, rewards from {low:g} to {high:g}",
+        f"{insight.actions.count:,} actions, {rewards}",
         f"gain: {gain}",
     ]
     if insight.standing is not None:
@@ -35,6 +40,8 @@ def _facts(insight: Findings) -> list[str]:
     if insight.memory is not None:
         spans = ", ".join(f"{steps:,.0f} steps for {key}" for key, steps in insight.memory.items())
         facts.append(f"memory: {spans}" + ("; uses context" if insight.uses_context else ""))
+    if insight.period is not None:
+        facts.append(f"cycle: {insight.period:,.6g} steps")
     if insight.changes is not None:
         steps = ", ".join(map(str, insight.changes[-_MOST_CHANGES:]))
         earlier = "..., " if len(insight.changes) > _MOST_CHANGES else ""

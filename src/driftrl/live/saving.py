@@ -42,6 +42,8 @@ class Making(NamedTuple):
     name: str | None
     parameters: dict[str, Any]
     seed: int
+    # "refuse" a reward outside the range, "clip" it to the range, or "take" it as it is.
+    beyond_range: str = "refuse"
 
 
 def write_agent_file(
@@ -114,10 +116,13 @@ def _checked_state(manifest: dict[str, Any]) -> dict[str, Any]:
     making = Making(**manifest["recipe"])
     bins = None if manifest["bins"] is None else Bins(*manifest["bins"])
     require(bins is None or bins.n_states == n_states, "the bins")
+    require(making.beyond_range in ("refuse", "clip", "take"), "the rule for rewards")
     require(isinstance(manifest["name"], str), "the name")
     return {
         "name": manifest["name"],
-        "recipe": Making(making.name, dict(making.parameters), check_seed(making.seed)),
+        "recipe": Making(
+            making.name, dict(making.parameters), check_seed(making.seed), making.beyond_range
+        ),
         "state_names": check_names("state", manifest["state_names"], n_states),
         "action_names": check_names("action", manifest["action_names"], n_actions),
         "bins": bins,

@@ -1,142 +1,161 @@
-"""What all pairs share at one moment: a few learned moods, and the time of day.
+"""What all pairs share at one moment: a few learned moods, and the phase of a cycle.
 
-Each pair's reward and successors are regressed, by recursive least squares, on the features
-(1, moods, harmonics of the period). A mood is a running average of recent residuals projected on
-its own loadings, so moods and loadings find each other as in subspace tracking. A load that moves
-every pair at once shows up as a mood, and what was learned the last time the mood was like this
-applies at once.
+Each series is regressed, by recursive least squares, on the features (1, moods, waves). A mood is a
+running average of recent residuals projected on its own loadings, so moods and loadings find each
+other as in subspace tracking. A load that moves every pair at once shows up as a mood, and what was
+learned the last time the mood was like this applies at once. The waves are harmonics of the period.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from driftrl.agents.adaptive.tuning import Tuning
-from driftrl.core.arrays import Floats
-from driftrl.jit.compile import part
-from driftrl.jit.indexing import unsigned
+from driftrl.agents.adaptive.tuning import N_MOODS, TINY, Tuning
+from driftrl.core.arrays import Records, records
+from driftrl.jit.compile import compiled
 
-HARMONICS = 6
-_MOOD_STEPS = np.array([12.0, 30.0, 100.0, 300.0])
-# How much each mood follows the reward's own residual, which starts it off while loadings are zero.
-_MOOD_LEADS = np.array([0.5, 0.5, 0.03, 0.03])
-_N_MOODS = len(_MOOD_STEPS)
-_FIRST_WAVE = 1 + _N_MOODS
-# Rows of `vectors`.
-_FEATURES, _GAIN, _SIGNAL, _MOOD, _MOOD_POWER = range(5)
-_MOOD_CAP = 3.0
-_FIRST_POWER, _POWER_SMOOTHING = 0.1, 1e-3
-_CONSTANT_DRIFTS_FASTER = 10.0
-_TINY = 1e-9
+FIRST_WAVE = 1 + N_MOODS
 
 
-@part
-class Context(NamedTuple):
-    vectors: Floats
-    covariance: Floats  # [pairs, features, features], in units of the noise
-    loadings: Floats  # [series, features]
-    prior: tuple[float, ...]  # a tuple, so that the number of features is known when compiling
-    period: int
+def new_context(harmonics: int, period: int, tuning: Tuning) -> Records:
+    """`period` is 0 while there is none, and `start` is a step at which the phase was 0."""
+    real, size = np.float64, FIRST_WAVE + 2 * harmonics
+    context = records(
+        1,
+        period=real,
+        start=real,
+        **dict.fromkeys(("features", "gain", "prior"), (real, size)),
+        **dict.fromkeys(("signal", "mood", "power", "rate", "lead"), (real, FIRST_WAVE)),
+    )
+    harmonic = np.repeat(np.arange(harmonics) + 1.0, 2)
+    slowness = tuning.ladder ** np.arange(N_MOODS)
+    context["prior"][0, 1:] = *[tuning.mood_prior] * N_MOODS, *tuning.wave_prior / harmonic**2
+    context["rate"][0, 1:] = 1 / (tuning.quickest_mood * slowness)
+    context["lead"][0, 1:], context["power"] = tuning.mood_lead / slowness, context["rate"]
+    context["features"][0, 0], context["period"] = 1.0, period
+    set_time(context[0], 0)
+    return context
 
-    @staticmethod
-    def new(n_pairs: int, n_series: int, period: int, tuning: Tuning) -> "Context":
-        harmonic = np.repeat(np.arange(HARMONICS if period > 1 else 0) + 1.0, 2)
-        waves = np.where(harmonic <= period // 2, tuning.season_prior / harmonic**2, 0.0)
-        prior = (0.0, *[tuning.mood_prior] * _N_MOODS, *waves.tolist())
-        size = len(prior)
-        vectors = np.zeros((5, size))
-        vectors[_FEATURES, 0] = vectors[_FEATURES, _FIRST_WAVE + 1 :: 2] = 1.0
-        vectors[_MOOD_POWER] = _FIRST_POWER
-        covariance, loadings = np.zeros((n_pairs, size, size)), np.zeros((n_series, size))
-        return Context(vectors, covariance, loadings, prior, period)
 
-    def predict(self, series: int) -> float:
-        total = self.loadings[unsigned(series), 0]
-        for index in range(1, len(self.prior)):
-            total += self.loadings[unsigned(series), index] * self.vectors[_FEATURES, index]
-        return total
+@compiled
+def predict(context: Any, loadings: Any) -> float:
+    total = 0.0
+    for index in range(len(loadings)):
+        total += loadings[index] * context["features"][index]
+    return total
 
-    def variance(self, pair: int) -> float:
-        features, covariance, total = self.vectors[_FEATURES], self.covariance[unsigned(pair)], 0.0
-        for row in range(len(self.prior)):
-            below = covariance[row, row] * features[row] / 2
-            for column in range(row):
-                below += covariance[row, column] * features[column]
-            total += 2 * below * features[row]
-        return max(0.0, total)
 
-    def start_pair(self, pair: int) -> None:
-        """The posterior after one observation, under a flat prior on the constant."""
-        covariance, features = self.covariance[pair], self.vectors[_FEATURES]
-        covariance[0, 0] = 1.0
-        for index in range(1, len(self.prior)):
-            prior = covariance[index, index] = self.prior[index]
-            covariance[0, index] = covariance[index, 0] = -prior * features[index]
-            covariance[0, 0] += prior * features[index] ** 2
+@compiled
+def variance(context: Any, covariance: Any) -> float:
+    """Of `predict`, in units of the noise."""
+    if context["period"]:
+        return _variance(context["features"], covariance, len(covariance))
+    return _variance(context["features"], covariance, FIRST_WAVE)
 
-    def weigh_observation(self, pair: int, drift: float) -> float:
-        """Set the gain that `learn` applies to each of the pair's series, and return its size."""
-        covariance, vectors, spread = self.covariance[unsigned(pair)], self.vectors, 1.0
-        size = len(self.prior)
-        for row in range(size):
-            # Directions that no observation excites would otherwise grow without bound.
-            if covariance[row, row] < 1:
-                covariance[row, row] += min(1.0, drift * (1.0 if row else _CONSTANT_DRIFTS_FASTER))
-            total = 0.0
-            for column in range(size):
-                total += covariance[row, column] * vectors[_FEATURES, column]
-            vectors[_GAIN, row] = total
-            spread += total * vectors[_FEATURES, row]
-        precision = 1 / spread
-        for row in range(size):
-            for column in range(size):
-                covariance[row, column] -= vectors[_GAIN, row] * vectors[_GAIN, column] * precision
-        for row in range(size):
-            vectors[_GAIN, row] *= precision
-        return 1 - precision
 
-    def learn(self, series: int, observed: float, precision: float, lead: float) -> float:
-        """Correct one series, and return what had been predicted for it.
+@compiled
+def _variance(features: Any, covariance: Any, size: int) -> float:
+    total = 0.0
+    for row in range(size):
+        below = covariance[row, row] * features[row] / 2
+        for column in range(row):
+            below += covariance[row, column] * features[column]
+        total += 2 * below * features[row]
+    return max(0.0, total)
 
-        `lead` standardises a reward's residual, and is 0 for a chance.
-        """
-        loadings, vectors = self.loadings[unsigned(series)], self.vectors
-        usual, swing = loadings[0], 0.0
-        for index in range(1, len(self.prior)):
-            swing += loadings[index] * vectors[_FEATURES, index]
-        # The daily swing stays in, so that a load needs one loading and not one for each harmonic.
-        residual = observed - usual
-        for mood in range(1, _FIRST_WAVE):
-            projection = lead * _MOOD_LEADS[mood - 1] + precision * loadings[mood]
-            vectors[_SIGNAL, mood] += residual * projection
-        for index in range(len(self.prior)):
-            loadings[index] += (residual - swing) * vectors[_GAIN, index]
-        return usual + swing
 
-    def settle_moods(self, observations: int) -> None:
-        """Fold in the step's signals, and scale each mood to unit variance."""
-        vectors, smoothing = self.vectors, max(_POWER_SMOOTHING, 1 / (observations + 5))
-        for index in range(1, _FIRST_WAVE):
-            signal = max(-_MOOD_CAP, min(_MOOD_CAP, vectors[_SIGNAL, index]))
-            mood, power = vectors[_MOOD, index], vectors[_MOOD_POWER, index]
-            mood += (signal + _TINY - mood) * (1 / _MOOD_STEPS[index - 1])
-            power += smoothing * (mood * mood + _TINY - power)
-            vectors[_SIGNAL, index], vectors[_MOOD, index] = 0.0, mood
-            vectors[_MOOD_POWER, index] = power
-            vectors[_FEATURES, index] = max(-_MOOD_CAP, min(_MOOD_CAP, mood / math.sqrt(power)))
+@compiled
+def start_regression(context: Any, covariance: Any) -> None:
+    """The posterior after one observation, under a flat prior on the constant."""
+    features, constant = context["features"], 1.0
+    for row in range(1, len(covariance)):
+        for column in range(1, len(covariance)):
+            covariance[row, column] = 0.0
+        prior = context["prior"][row]
+        covariance[row, row] = prior
+        covariance[0, row] = covariance[row, 0] = -prior * features[row]
+        constant += prior * features[row] ** 2
+    covariance[0, 0] = constant
 
-    def fade_moods(self, steps: int) -> None:
-        for index in range(1, _FIRST_WAVE):
-            kept = math.exp(-steps / _MOOD_STEPS[index - 1])
-            self.vectors[_MOOD, index] *= kept
-            self.vectors[_FEATURES, index] *= kept
 
-    def set_time(self, step: int) -> None:
-        if len(self.prior) == _FIRST_WAVE:
-            return
-        features, angle = self.vectors[_FEATURES], 2 * math.pi * (step % self.period) / self.period
-        turn, wave = complex(math.cos(angle), math.sin(angle)), 1 + 0j
-        for index in range(_FIRST_WAVE, len(self.prior), 2):
-            wave *= turn
-            features[index], features[index + 1] = wave.imag, wave.real
+@compiled
+def weigh_observation(context: Any, covariance: Any, drift: float) -> float:
+    """Set the gain that `learn` applies to each of a pair's series, and return its size."""
+    # Two calls, so that each is compiled for a fixed size.
+    if context["period"]:
+        return _weigh(context, covariance, drift, len(covariance))
+    return _weigh(context, covariance, drift, FIRST_WAVE)
+
+
+@compiled
+def _weigh(context: Any, covariance: Any, drift: float, size: int) -> float:
+    features, gain, spread = context["features"], context["gain"], 1.0
+    for row in range(size):
+        # Directions that no observation excites would otherwise grow without bound.
+        if covariance[row, row] < 1:
+            covariance[row, row] = covariance[row, row] + np.float32(min(1.0, drift))
+        total = 0.0
+        for column in range(size):
+            total += covariance[row, column] * features[column]
+        gain[row] = total
+        spread += total * features[row]
+    precision = 1 / spread
+    if spread < 1:  # Rounding has made a variance negative.
+        start_regression(context, covariance)
+        precision = 0.0
+    for row in range(size):
+        for column in range(size):
+            covariance[row, column] -= np.float32(gain[row] * gain[column] * precision)
+    for row in range(size):
+        gain[row] *= precision
+    return 1 - precision
+
+
+@compiled
+def learn(context: Any, loadings: Any, observed: float, precision: float, lead: float) -> float:
+    """Correct one series, and return what had been predicted for it.
+
+    `lead` standardises a reward's residual, and is 0 for a chance.
+    """
+    predicted = predict(context, loadings)
+    # The swing stays in, so that a load needs one loading and not one for each harmonic.
+    residual = observed - np.float64(loadings[0])
+    for mood in range(1, FIRST_WAVE):
+        projection = lead * context["lead"][mood] + precision * np.float64(loadings[mood])
+        context["signal"][mood] += residual * projection
+    for index in range(len(loadings)):
+        loadings[index] += np.float32((observed - predicted) * context["gain"][index])
+    return predicted
+
+
+@compiled
+def settle_moods(context: Any, smoothing: float, cap: float) -> None:
+    """Fold in the step's signals, and scale each mood to unit variance."""
+    for index in range(1, FIRST_WAVE):
+        signal = max(-cap, min(cap, context["signal"][index]))
+        mood, power = context["mood"][index], context["power"][index]
+        mood += (signal + TINY - mood) * context["rate"][index]
+        power += smoothing * (mood * mood + TINY - power)
+        context["signal"][index], context["mood"][index], context["power"][index] = 0.0, mood, power
+        context["features"][index] = max(-cap, min(cap, mood / math.sqrt(power)))
+
+
+@compiled
+def fade_moods(context: Any, steps: int) -> None:
+    for index in range(1, FIRST_WAVE):
+        kept = math.exp(-steps * context["rate"][index])
+        context["mood"][index] *= kept
+        context["features"][index] *= kept
+
+
+@compiled
+def set_time(context: Any, step: int) -> None:
+    if not context["period"]:
+        return
+    features, turns = context["features"], (step - context["start"]) / context["period"]
+    angle = 2 * math.pi * (turns - math.floor(turns))
+    turn, wave = complex(math.cos(angle), math.sin(angle)), 1 + 0j
+    for index in range(FIRST_WAVE, len(features), 2):
+        wave *= turn
+        features[index], features[index + 1] = wave.imag, wave.real

@@ -1,94 +1,102 @@
 """A bank of Kalman filters, each a guess at how fast and how far the world moves.
 
-Each tracks a pair's mean reward, or its chance of one successor, as a *level* that wanders around a
-fixed but unknown *anchor*: an Ornstein-Uhlenbeck process with time constant τ and variance V.
-Variances are in units of the observation noise, so a variance of 1/n means n samples' worth of
-knowledge, and no filter depends on the rewards' scale. A *contextual* filter tracks only what the
-context leaves unexplained, and ignores switches, since its bet is that the past comes back.
+Each tracks a *series*, which is a pair's mean reward or its chance of one successor, as a *level*
+that wanders around a fixed but unknown *anchor*: an Ornstein-Uhlenbeck process with time constant
+τ and variance V. In units of the noise, a filter's covariance depends only on when the pair was
+tried, so all of a pair's series share it.
+
+The filters differ in what they keep through a switch. A plain one is discounted by any. The keeper
+is discounted only by a switch in the moves, so that changing rewards do not erase a rare disaster.
+A contextual one tracks what the context leaves unexplained, and bets that the past comes back.
 """
+
+from typing import Any
 
 import numpy as np
 
-from driftrl.core.arrays import Floats
+from driftrl.agents.adaptive.tuning import N_FILTERS, TINY, Tuning
+from driftrl.core.arrays import Records, records
 from driftrl.jit.compile import compiled
 
-_BANK = np.array(
-    [  # τ in steps, V, contextual (these come last)
-        (1e10, 0.5, 0),
-        (4e5, 0.5, 0),
-        (1e5, 0.5, 0),
-        (25_000, 0.5, 0),
-        (6000, 0.5, 0),
-        (1500, 0.5, 0),
-        (400, 0.5, 0),
-        (100, 0.5, 0),
-        (300, 0.08, 0),
-        (200, 8, 0),
-        (3000, 5, 0),
-        (1000, 100, 0),
-        (1e10, 0.001, 1),
-        (30_000, 0.1, 1),
-        (2000, 0.2, 1),
-        (100, 0.1, 1),
-    ]
-)
-N_FILTERS = len(_BANK)
-RATE = 1 / _BANK[:, 0]
-VARIANCE = _BANK[:, 1].copy()
-CONTEXTUAL = _BANK[:, 2].copy()
-PLAIN = 1 - CONTEXTUAL
-FIRST_CONTEXTUAL = int(PLAIN.sum())
-
+PER_FILTER = (np.float32, N_FILTERS)
+KEEPER, STILL, MIDDLING, FIRST_CONTEXTUAL = 0, 1, 4, 12
 # The rows of a covariance: of the level, between level and anchor, and of the anchor.
 LEVEL, CROSS, ANCHOR = range(3)
-# After the first observation, which a plain filter takes as its level and its anchor.
-FIRST_COVARIANCE = np.array([PLAIN + CONTEXTUAL * VARIANCE, PLAIN, PLAIN * (1 + VARIANCE)])
+ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
-@compiled
-def reversion(index: int, elapsed: float) -> float:
-    """The share of the way from level to anchor: 1 − exp(−elapsed/τ), in a form that vectorises."""
-    time_constants = elapsed * RATE[index]
-    growth = time_constants * (1 + time_constants / 2)
-    return growth / (1 + growth)
-
-
-@compiled
-def level_variance(covariance: Floats, index: int, reverted: float) -> float:
-    kept = 1 - reverted
-    return (
-        kept * (kept * covariance[LEVEL, index] + 2 * reverted * covariance[CROSS, index])
-        + reverted * reverted * covariance[ANCHOR, index]
-        + reverted * (1 + kept) * VARIANCE[index]
+def new_bank(tuning: Tuning) -> Records:
+    """The filters' constants, and scratch rows for one step."""
+    usual, ratio, still = tuning.wander, tuning.wander_ratio, np.inf
+    rungs, variances = zip(
+        *[(rung, usual) for rung in (still, still, 5, 4, 3, 2, 1, 0)],
+        (1, usual / ratio),
+        *[(rung, usual * ratio) for rung in (0, 1, 2)],
+        (still, 0),
+        *[(rung, usual / ratio) for rung in (4, 2, 0)],
+        strict=True,
     )
+    names = "rate", "variance", "plain", "reverted", "predicted"
+    bank = records(1, **dict.fromkeys(names, PER_FILTER))
+    # Even a still filter must move a little, or single precision would freeze it.
+    bank["rate"] = np.maximum(TINY, tuning.ladder ** -np.array(rungs) / tuning.quickest)
+    bank["variance"], bank["plain"] = variances, np.arange(N_FILTERS) < FIRST_CONTEXTUAL
+    return bank
 
 
 @compiled
-def advance_covariance(covariance: Floats, elapsed: float, jump: float, reverted: Floats) -> None:
+def reversion(time_constants: Any) -> Any:
+    """The share of the way from level to anchor: 1 − exp(−t/τ), in a form that vectorises."""
+    growth = time_constants * (ONE + time_constants * HALF)
+    return growth / (ONE + growth)
+
+
+@compiled
+def level_variance(covariance: Any, index: int, reverted: Any, variance: Any) -> Any:
+    kept, crossed = ONE - reverted, reverted * covariance[CROSS, index]
+    settled = kept * (kept * covariance[LEVEL, index] + crossed + crossed)
+    return settled + reverted * (reverted * covariance[ANCHOR, index] + (ONE + kept) * variance)
+
+
+@compiled
+def start_covariance(covariance: Any, bank: Any) -> None:
+    """After the first observation, which a plain filter takes as its level and its anchor."""
+    for index in range(N_FILTERS):
+        plain, variance = bank["plain"][index], bank["variance"][index]
+        covariance[LEVEL, index] = plain + (ONE - plain) * variance
+        covariance[CROSS, index], covariance[ANCHOR, index] = plain, plain * (ONE + variance)
+
+
+@compiled
+def discount(covariance: Any, first: int, jump: float) -> None:
+    """Let the level and the anchor jump together, in the plain filters from `first` on."""
+    for row in range(3):
+        for index in range(first, FIRST_CONTEXTUAL):
+            covariance[row, index] += np.float32(jump)
+
+
+@compiled
+def advance_covariance(covariance: Any, bank: Any, elapsed: float) -> None:
     """Let time pass, then take one observation. LEVEL and CROSS end up equal to the gains."""
+    steps = np.float32(elapsed)
     for index in range(N_FILTERS):
-        share, jumped = reversion(index, elapsed), jump * PLAIN[index]
-        level = level_variance(covariance, index, share) + jumped
-        cross = (1 - share) * covariance[CROSS, index] + share * covariance[ANCHOR, index] + jumped
-        precision = 1 / (1 + level)
+        share = reversion(steps * bank["rate"][index])
+        level = level_variance(covariance, index, share, bank["variance"][index])
+        cross = (ONE - share) * covariance[CROSS, index] + share * covariance[ANCHOR, index]
+        precision = ONE / (ONE + level)
         covariance[LEVEL, index], covariance[CROSS, index] = level * precision, cross * precision
-        covariance[ANCHOR, index] += jumped - cross * cross * precision
-        reverted[index] = share
+        covariance[ANCHOR, index] -= cross * cross * precision
+        bank["reverted"][index] = share
 
 
 @compiled
-def advance_means(
-    level: Floats,
-    anchor: Floats,
-    covariance: Floats,
-    reverted: Floats,
-    observed: float,
-    from_context: float,
-    squared_error: Floats,
-) -> None:
+def advance_means(series: Any, covariance: Any, bank: Any, observed: float, context: float) -> None:
+    """Correct one series, and leave in the bank what each filter had predicted."""
+    level, anchor = series["level"], series["anchor"]
+    seen, explained = np.float32(observed), np.float32(context)
     for index in range(N_FILTERS):
-        predicted = level[index] + reverted[index] * (anchor[index] - level[index])
-        error = observed - predicted - from_context * CONTEXTUAL[index]
-        level[index] = predicted + covariance[LEVEL, index] * error
-        anchor[index] += covariance[CROSS, index] * error
-        squared_error[index] += error * error
+        own = level[index] + bank["reverted"][index] * (anchor[index] - level[index])
+        predicted = own + explained * (ONE - bank["plain"][index])
+        level[index] = own + covariance[LEVEL, index] * (seen - predicted)
+        anchor[index] += covariance[CROSS, index] * (seen - predicted)
+        bank["predicted"][index] = predicted

@@ -1,59 +1,74 @@
 """What must hold in a stored `Adaptive`. See `agents.contract.invariants`."""
 
+from typing import Any
+
 import numpy as np
 
-from driftrl.agents.adaptive.filters import N_FILTERS
+from driftrl.agents.adaptive.context import FIRST_WAVE
+from driftrl.agents.adaptive.contracts import UNTRIED
 from driftrl.agents.adaptive.learner import Adaptive
-from driftrl.agents.adaptive.model import Model
-from driftrl.agents.adaptive.tuning import Tuning
+from driftrl.agents.adaptive.model import END, Model
+from driftrl.agents.adaptive.planner import UNSEEN, OnlinePlanner
+from driftrl.agents.adaptive.tuning import GIVEN_HARMONICS, MOST_SUCCESSORS, N_FILTERS, Tuning
 from driftrl.agents.contract.invariants import check_part, columns, grown, like, require, within
 from driftrl.agents.contract.task import Task
 
 
 @check_part.register
 def _adaptive(learner: Adaptive, task: Task) -> None:
-    model, states, summary = learner.model, learner.states, learner.summary[0]
-    fresh = Model.new(
-        task.n_states, task.n_pairs, model.context.period, np.zeros(N_FILTERS), Tuning()
+    parts: Any = learner
+    model, planner, explorer = parts.model, parts.planner, parts.explorer
+    has_period = model.context["features"].shape[1] == FIRST_WAVE + 2 * GIVEN_HARMONICS
+    fresh: Any = Adaptive.new(task, int(has_period), np.ones(N_FILTERS, np.bool_), Tuning())
+    pairs, series = grown(fresh.model.pairs, model.pairs), grown(fresh.model.series, model.series)
+    fresh = fresh._replace(
+        model=fresh.model._replace(pairs=pairs, series=series),
+        explorer=fresh.explorer._replace(news=grown(fresh.explorer.news, explorer.news)),
     )
-    context = fresh.context._replace(loadings=grown(fresh.context.loadings, model.series))
-    fresh = fresh._replace(series=grown(fresh.series, model.series), context=context)
-    like(learner, Adaptive.new(task, fresh, None, Tuning()))
-    _check_model(model, task)
-    stores = (*model[:4], model.pace.races, *model.context[:3], learner.interest.pairs)
-    for store in (*stores, states, learner.summary, learner.tuning):
+    like(learner, fresh)
+    finite = explorer.curiosity, explorer.news, explorer.totals, learner.earned, learner.tuning
+    for store in (*model, *planner, *finite):
         for name, column in columns(store):
             require(np.isfinite([column.min(), column.max()]).all(), f"{name} is infinite")
-    require(np.array_equal(learner.interest.pairs["allowed"], task.allowed.ravel()), "the actions")
-    within(states["greedy"], 0, task.n_actions, "an action")
-    within(states["habit"], -1, task.n_actions, "the starting policy")
-    within(summary["appraised"], -1, task.n_states, "the state last appraised")
-    # These two decide how long a step's loop runs. Rounding can take the credit past 0 or 1.
-    within(summary["sweep_credit"], -1, 2, "the sweep's credit")
-    most_backups = learner.tuning[0]["most_sweep_backups"]
-    within(most_backups, 0, Tuning().most_sweep_backups + 1, "the backups in a step")
-    require(min(learner.tuning[0].tolist()) >= 0, "a constant")
-    ring = np.append(np.flatnonzero(states["visits"][:-1]), task.n_states)
-    for links in (states["older"], states["newer"], summary["cursor"]):
-        require(np.isin(links, ring).all(), "a link between states")
-    is_linked = np.array_equal(states["newer"][states["older"][ring]], ring)
-    is_counted = summary["states_seen"] == len(ring) - 1 and states["visits"].min() >= 0
-    require(is_linked and is_counted, "the order of states")
+    _check_model(model, task)
+    _check_planner(planner, task)
+    require(np.array_equal(explorer.pairs["allowed"], task.allowed.ravel()), "the actions")
+    within(explorer.totals["state"], -1, task.n_states, "the state last appraised")
+    n_pairs = model.totals[0]["pairs"]
+    require(explorer.totals[0]["pairs"] == n_pairs <= len(explorer.news), "the explorer's pairs")
+    require(min(learner.tuning[0].tolist()) >= 0 <= learner.earned["steps"], "a constant or count")
+    # This decides how long a step's loop runs.
+    within(learner.tuning["most_backups"], 0, Tuning().most_backups + 1, "the backups in a step")
 
 
 def _check_model(model: Model, task: Task) -> None:
-    totals, visits, n_series = model.totals[0], model.pairs["visits"], model.pairs["n_series"]
-    seen = np.flatnonzero(visits)
-    within(len(model.series), max(2, totals["series"]), model.slots.size + 3, "the pool's length")
-    within(n_series[seen], 2, model.slots.shape[1] + 1, "a pair's number of series")
-    within(visits, 0, totals["now"] + 1, "a count of visits")
-    within(model.pairs["last_step"], 0, totals["now"] + 1, "a pair's clock")
-    require(np.count_nonzero(n_series) == len(seen) == totals["pairs"], "the number of pairs")
-    slots = model.slots[seen]
-    is_used = np.arange(slots.shape[1]) < n_series[seen, None]
-    require(is_used.sum() == totals["series"], "the number of series")
-    require(np.array_equal(np.sort(slots[is_used]), np.arange(totals["series"])), "a pair's series")
-    within(model.series["state"][slots[:, 1:][is_used[:, 1:]]], 0, task.n_states, "a next state")
-    for name in ("leader", "usual"):
-        within(model.pace.races[name], 0, N_FILTERS, "a leading filter")
-    require(model.pace.switches["count"] >= 0 and totals["repeats"] >= 0, "a count")
+    totals, rows = model.totals[0], np.sort(model.rows[model.rows != UNTRIED])
+    require(np.array_equal(rows, np.arange(totals["pairs"])), "the number of pairs")
+    within(totals["pairs"], 0, len(model.pairs) + 1, "the number of pairs")
+    within(totals["series"], 0, len(model.series) + 1, "the number of series")
+    pairs, series = model.pairs[: totals["pairs"]], model.series[: totals["series"]]
+    within(pairs["visits"], 1, totals["now"] + 1, "a count of visits")
+    within(pairs["last_step"], 0, totals["now"] + 1, "a pair's clock")
+    within(model.races["against"], 0, N_FILTERS, "a leading filter")
+    require(min(totals["changes"], totals["repeats"], totals["now"]) >= 0, "a count")
+    period = model.context[0]["period"]
+    require(period == 0 or period >= 1, "the period")
+    # Each pair's chain holds a reward and some successors, and the chains use every series once.
+    chains, index = [pairs["first"]], pairs["first"]
+    for place in range(MOST_SUCCESSORS + 1):
+        within(index, 0, len(series), "a pair's series")
+        within(series["state"][index], 0 if place else END, task.n_states, "a next state")
+        index = series["next"][index]
+        chains.append(index := index[index != END] if place else index)
+    is_whole = np.array_equal(np.sort(np.concatenate(chains)), np.arange(len(series)))
+    require(is_whole and not len(index), "a pair's series")
+
+
+def _check_planner(planner: OnlinePlanner, task: Task) -> None:
+    links, totals = planner.links, planner.totals[0]
+    ring = np.flatnonzero(links["newer"] != UNSEEN)
+    within(totals["credit"], 0, 1, "the sweep's credit")
+    for each in (links["older"][ring], links["newer"][ring], totals["cursor"], task.n_states):
+        require(np.isin(each, ring).all(), "a link between states")
+    is_linked = np.array_equal(links["newer"][links["older"][ring]], ring)
+    require(is_linked and totals["seen"] == len(ring) - 1, "the order of states")

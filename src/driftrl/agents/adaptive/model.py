@@ -1,264 +1,360 @@
-"""The learned model: every filter's estimate of every pair, and the leaders' forecast.
+"""The model: every filter's estimate of every pair tried, and the leaders' forecast.
 
-A *series* is one tracked quantity. A pair's first series is its reward, and each further one is its
+A pair's series form a chain in one pool. The first is its reward, and each further one is its
 chance of a successor that has been seen.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftrl.agents.adaptive.context import Context
-from driftrl.agents.adaptive.filters import (
-    ANCHOR,
-    FIRST_CONTEXTUAL,
-    FIRST_COVARIANCE,
-    LEVEL,
+from driftrl.agents.adaptive import context, cycles, filters, race, scale
+from driftrl.agents.adaptive.contracts import UNTRIED, Forecast, Survey
+from driftrl.agents.adaptive.filters import ANCHOR, FIRST_CONTEXTUAL, KEEPER, LEVEL, PER_FILTER
+from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS
+from driftrl.agents.adaptive.stores import holding
+from driftrl.agents.adaptive.tuning import (
+    CHANGES_KEPT,
+    FOUND_HARMONICS,
+    GIVEN_HARMONICS,
+    MOST_SUCCESSORS,
     N_FILTERS,
-    PLAIN,
-    advance_covariance,
-    advance_means,
-    level_variance,
-    reversion,
+    RESOLUTION,
+    TINY,
+    Tuning,
 )
-from driftrl.agents.adaptive.pace import REWARDS, TRANSITIONS, Pace
-from driftrl.agents.adaptive.tuning import Tuning
-from driftrl.core.arrays import Floats, Records, records
+from driftrl.core.arrays import Bools, Floats, Records, records
 from driftrl.jit.compile import part
 from driftrl.jit.indexing import unsigned
 
-# Bounds the memory and the cost of a step. A further successor takes the rarest one's place.
-MOST_SUCCESSORS = 64
-NO_NOISE = 1e-24
-# A pair's noise is its own recent errors, shrunk toward the errors of all pairs.
-_OWN_SAMPLES, _POOLED_SAMPLES = 30.0, 4.0
-_POOLED_SMOOTHING = 0.005
-# Stands for "did not happen", so that unused successors never decay into subnormal numbers.
-_ABSENT = 1e-30
-_LEAST_CHANCE = 1e-12
-_MOST_DIRECTIONS = 5
+END = -1
 
 
 class Opinion(NamedTuple):
-    """How one race's leader sees one pair now. Variances are in units of the noise."""
+    """How one race's leader sees one pair now. Doubts are variances, in units of the noise."""
 
     leader: int
     is_contextual: bool
     reverted: float
-    variance: float
-    lasting_variance: float  # the part that does not fade by itself
+    doubt: float
+    lasting_doubt: float
 
 
 @part
 class Model(NamedTuple):
+    rows: NDArray[np.int32]
     pairs: Records
-    slots: NDArray[np.int32]  # [pairs, 1 + successors]: where each series is in the pool
     series: Records
     totals: Records
-    pace: Pace
-    context: Context
+    scale: Records
+    bank: Records
+    races: Records
+    context: Records
+    diary: Records
 
     @staticmethod
-    def new(n_states: int, n_pairs: int, period: int, barred: Floats, tuning: Tuning) -> "Model":
-        real, whole = np.float64, np.int64
+    def new(n_pairs: int, period: int, may_lead: Bools, tuning: Tuning) -> "Model":
+        real, whole, small = np.float64, np.int64, np.int32
+        shared = context.new_context(GIVEN_HARMONICS if period else FOUND_HARMONICS, period, tuning)
+        size = shared["features"].shape[1]
         pairs = records(
-            n_pairs,
+            1,
             visits=whole,
             last_step=whole,
-            n_series=whole,
-            noise=(real, 2),
-            # In units of noise it depends only on when the pair was seen, so all series share it.
-            covariance=(real, (3, N_FILTERS)),
+            changes=real,
+            noise=real,
+            noise_samples=real,
+            context_doubt=real,
+            first=whole,
+            is_unconfirmed=np.bool_,
+            covariance=(np.float32, (3, N_FILTERS)),
+            regression=(np.float32, (size, size)),
         )
-        slots = np.zeros((n_pairs, 1 + min(n_states, MOST_SUCCESSORS)), np.int32)
-        # Generous, since pages cost nothing until they are used and growing holds two copies.
-        room = min(slots.size, 12 * n_pairs) + 2
-        series = records(room, state=whole, level=(real, N_FILTERS), anchor=(real, N_FILTERS))
+        series = records(
+            2,
+            state=small,
+            next=small,
+            level=PER_FILTER,
+            anchor=PER_FILTER,
+            loadings=(np.float32, size),
+        )
         totals = records(
             1,
-            now=whole,
-            series=whole,
-            pairs=whole,
-            repeats=whole,
-            low=real,
-            high=real,
-            reverted=(real, N_FILTERS),
+            **dict.fromkeys(("now", "pairs", "series", "repeats", "changes"), whole),
+            **dict.fromkeys(("jump", "mean_error", "mean_square", "surprise"), real),
+            change_steps=(whole, CHANGES_KEPT),
         )
-        totals["low"] = 1.0
-        context = Context.new(n_pairs, room, period, tuning)
-        return Model(pairs, slots, series, totals, Pace.new(barred), context)
+        totals["jump"] = tuning.jump
+        is_searched = not period and may_lead[FIRST_CONTEXTUAL] and tuning.prominence > 0
+        return Model(
+            np.full(n_pairs, UNTRIED, small),
+            pairs,
+            series,
+            totals,
+            scale.new_scale(),
+            filters.new_bank(tuning),
+            race.new_races(may_lead, tuning),
+            shared,
+            cycles.new_diary(is_searched, tuning.prominence),
+        )
 
     def is_full(self) -> bool:
-        return self.totals[0]["series"] + 2 > len(self.series)
+        totals = self.totals[0]
+        has_room = totals["pairs"] < len(self.pairs) and totals["series"] + 2 <= len(self.series)
+        return not has_room or totals["now"] >= self.diary[0]["due"]
 
     def enlarged(self) -> "Model":
-        def longer(array: np.ndarray) -> np.ndarray:
-            room = min(2 * len(array), self.slots.size) + 2
-            copy = np.zeros((room, *array.shape[1:]), array.dtype)
-            copy[: len(array)] = array
-            return copy
+        """With room for another pair. A full diary is searched here, where NumPy can be used."""
+        totals = self.totals[0]
+        if totals["now"] >= self.diary[0]["due"]:
+            known = cycles.Cycle(self.context[0]["period"], self.diary[0]["span"])
+            found = cycles.search(self.diary[0], int(totals["now"]), known)
+            self.follow(found or (known if self.uses_context() else cycles.NO_CYCLE), known)
+        return self._replace(
+            pairs=holding(self.pairs, totals["pairs"] + 1),
+            series=holding(self.series, totals["series"] + 2),
+        )
 
-        context = self.context._replace(loadings=longer(self.context.loadings))
-        return self._replace(series=longer(self.series), context=context)
+    def follow(self, cycle: cycles.Cycle, known: cycles.Cycle) -> None:
+        """Go on from the present phase at a better period, or start a new cycle's waves afresh."""
+        shared, now, first = self.context[0], self.totals[0]["now"], context.FIRST_WAVE
+        if cycle == known:
+            return
+        if cycle.is_harmonic_of(known):
+            shared["start"] = now - (now - shared["start"]) / known.period % 1 * cycle.period
+        else:
+            regression, waves = self.pairs["regression"], np.arange(first, len(shared["prior"]))
+            self.series["loadings"][:, first:] = regression[:, first:] = regression[..., first:] = 0
+            shared["features"][first:] = shared["gain"][first:] = 0
+            regression[:, waves, waves] = shared["prior"][first:]
+        shared["period"], self.diary[0]["span"] = cycle
+        context.set_time(shared, now)
+
+    def row_of(self, pair: int) -> int:
+        return np.int64(self.rows[unsigned(pair)])  # type: ignore[return-value]
+
+    def survey(self) -> Survey:
+        totals, seen = self.totals[0], self.scale[0]
+        span = seen["high"] - seen["low"]
+        # Until two rewards have differed, any span will do.
+        return Survey(totals["now"], totals["pairs"], seen["high"], span if span > 0 else 1.0)
 
     def uses_context(self) -> bool:
-        races = self.pace.races
-        return max(races[REWARDS]["leader"], races[TRANSITIONS]["leader"]) >= FIRST_CONTEXTUAL
+        return bool(self.races[REWARDS]["against"][LEADER] >= FIRST_CONTEXTUAL)
 
-    def seen_range(self) -> float:
-        return max(0.0, self.totals[0]["high"] - self.totals[0]["low"])
+    def admit(self, reward: float, tuning: Tuning) -> float:
+        count = self.totals[0]["pairs"] + self.totals[0]["repeats"]
+        return scale.admit(self.scale[0], reward, count, tuning)
 
-    def noise(self, pair: int, channel: int) -> float:
-        record = self.pairs[unsigned(pair)]
-        own = min(record["visits"] - 1.0, _OWN_SAMPLES)
-        pooled = _POOLED_SAMPLES * self.pace.races[channel]["noise"]
-        return (own * record["noise"][channel] + pooled) / (own + _POOLED_SAMPLES) + NO_NOISE
+    def noise(self, pair: Any) -> float:
+        """The pair's own errors, and one more as large as the surprises that matter elsewhere."""
+        samples, floor = pair["noise_samples"], RESOLUTION * self.survey().span
+        return (samples * pair["noise"] + self.totals[0]["surprise"]) / (samples + 1) + floor**2
 
-    def opinions(self, pair: int, tuning: Tuning) -> tuple[Opinion, Opinion]:
-        """Of the reward, and of the successors."""
-        jump = self.missed_jump(pair, tuning)
-        unexplained = self.context.variance(pair) if self.uses_context() else 0.0
-        return (
-            self.opinion(pair, REWARDS, jump, unexplained),
-            self.opinion(pair, TRANSITIONS, jump, unexplained),
+    def opinions(self, pair: Any) -> tuple[Opinion, Opinion]:
+        """Of the reward, and of the moves."""
+        unexplained = pair["context_doubt"]  # as it was when last tried, which is cheap
+        if self.uses_context():
+            unexplained = context.variance(self.context[0], pair["regression"])
+        return self.opinion(pair, REWARDS, unexplained), self.opinion(pair, MOVES, unexplained)
+
+    def opinion(self, pair: Any, channel: int, unexplained: float) -> Opinion:
+        leader, bank = unsigned(self.races[channel]["against"][LEADER]), self.bank[0]
+        elapsed, covariance = self.totals[0]["now"] - pair["last_step"], pair["covariance"]
+        reverted = filters.reversion(np.float32(elapsed) * bank["rate"][leader])
+        level = filters.level_variance(covariance, leader, reverted, bank["variance"][leader])
+        is_contextual, more = leader >= FIRST_CONTEXTUAL, unexplained
+        if not is_contextual:
+            is_missed = self.has_missed_switch(pair, MOVES if leader == KEEPER else REWARDS)
+            more = self.totals[0]["jump"] * is_missed
+        lasting = np.float64(covariance[ANCHOR, leader]) + more
+        return Opinion(leader, is_contextual, reverted, np.float64(level) + more, lasting)
+
+    def has_missed_switch(self, pair: Any, channel: int) -> bool:
+        """A switch is applied to a pair when it is next tried, so that it costs nothing at once."""
+        return bool(pair["last_step"] <= self.races[unsigned(channel)]["latest_switch"])
+
+    def mean(self, series: Any, opinion: Opinion) -> float:
+        level = series["level"][opinion.leader]
+        level = np.float64(level + opinion.reverted * (series["anchor"][opinion.leader] - level))
+        if opinion.is_contextual:
+            level += context.predict(self.context[0], series["loadings"])
+        return level
+
+    def reward(self, pair: Any, opinion: Opinion) -> float:
+        mean = self.mean(self.series[unsigned(pair["first"])], opinion)
+        return min(self.scale[0]["high"], max(self.scale[0]["low"], mean))
+
+    def weight(self, series: Any, opinion: Opinion) -> float:
+        """Of one successor. A pair's weights sum to about 1."""
+        return max(TINY, self.mean(series, opinion))
+
+    def forecast(self, row: int, values: Floats, curiosity: Floats, origin: float) -> Forecast:
+        pair = self.pairs[unsigned(row)]
+        rewards, moves = self.opinions(pair)
+        total = value = squares = curious = 0.0
+        index = self.series[unsigned(pair["first"])]["next"]
+        while index != END:
+            series = self.series[unsigned(index)]
+            weight, state = self.weight(series, moves), unsigned(series["state"])
+            rise = values[state] - origin
+            total += weight
+            value += weight * rise
+            squares += weight * rise * rise
+            curious += weight * curiosity[state]
+            index = series["next"]
+        share = 1 / total
+        value *= share
+        luck, noise = max(0.0, squares * share - value * value), self.noise(pair)
+        # A chance cannot be less certain than one draw, nor a reward than after a switch.
+        move_doubt, doubt = min(1.0, moves.doubt), min(1 + self.totals[0]["jump"], rewards.doubt)
+        return Forecast(
+            self.reward(pair, rewards),
+            origin + value,
+            curious * share,
+            noise * doubt + luck * move_doubt,
+            noise * (1 + doubt) + luck,
+            move_doubt,
+            min(1.0, max(rewards.lasting_doubt, moves.lasting_doubt)),
+            np.float64(self.totals[0]["now"] - pair["last_step"]),
+            pair["changes"],
+            pair["is_unconfirmed"],
         )
 
-    def opinion(self, pair: int, channel: int, jump: float, unexplained: float) -> Opinion:
-        record, leader = self.pairs[unsigned(pair)], unsigned(self.pace.races[channel]["leader"])
-        covariance = record["covariance"]
-        elapsed = self.totals[0]["now"] - record["last_step"]
-        reverted, is_contextual = reversion(leader, elapsed), leader >= FIRST_CONTEXTUAL
-        more = unexplained if is_contextual else jump
-        variance = level_variance(covariance, leader, reverted) + more
-        return Opinion(leader, is_contextual, reverted, variance, covariance[ANCHOR, leader] + more)
+    def doubt(self, row: int, tuning: Tuning) -> None:
+        self.pairs[row]["changes"] += 1
+        self.report_change(self.totals[0]["now"], tuning.quickest)
+        filters.discount(self.pairs[row]["covariance"], KEEPER, tuning.jump)
 
-    def missed_jump(self, pair: int, tuning: Tuning) -> float:
-        """A switch is applied to a pair when it is next seen, so that it costs nothing at once."""
-        was_missed = self.pairs[unsigned(pair)]["last_step"] <= self.pace.switches[0]["latest"]
-        return tuning.jump_variance if was_missed else 0.0
+    def report_change(self, step: int, apart: float) -> None:
+        """Alarms that are fewer than `apart` steps apart are one change."""
+        count, steps = self.totals[0]["changes"], self.totals[0]["change_steps"]
+        if count == 0 or step - steps[(count - 1) % CHANGES_KEPT] > apart:
+            steps[count % CHANGES_KEPT] = step
+            self.totals[0]["changes"] += 1
 
-    def mean(self, series: int, opinion: Opinion) -> float:
-        record = self.series[unsigned(series)]
-        level = record["level"][opinion.leader]
-        level += opinion.reverted * (record["anchor"][opinion.leader] - level)
-        return level + self.context.predict(series) if opinion.is_contextual else level
+    def skip(self, steps: int, tuning: Tuning) -> None:
+        context.fade_moods(self.context[0], steps)
+        self.tick(steps)
 
-    def reward(self, pair: int, opinion: Opinion) -> float:
-        mean = self.mean(self.slots[unsigned(pair), 0], opinion)
-        return min(self.totals[0]["high"], max(self.totals[0]["low"], mean))
-
-    def successor(self, pair: int, slot: int, opinion: Opinion) -> tuple[int, float]:
-        """The state in `slot`, from 1, and its weight. Weights sum to about 1."""
-        series = self.slots[unsigned(pair), unsigned(slot)]
-        return self.series[unsigned(series)]["state"], max(
-            _LEAST_CHANCE, self.mean(series, opinion)
-        )
-
-    def doubt(self, pair: int, tuning: Tuning) -> None:
-        """Discount what is known of one pair, as after a switch."""
-        self.pace.report_change(self.totals[0]["now"])
-        covariance = self.pairs[pair]["covariance"]
-        for row in range(3):
-            for index in range(N_FILTERS):
-                covariance[row, index] += tuning.jump_variance * PLAIN[index]
+    def tick(self, steps: int) -> None:
+        now = self.totals[0]["now"] + steps
+        cycles.turn_pages(self.diary[0], now - steps, now)
+        context.set_time(self.context[0], now)
+        self.totals[0]["now"] = now
 
     def learn(self, pair: int, reward: float, next_state: int, tuning: Tuning) -> None:
-        record, totals = self.pairs[unsigned(pair)], self.totals[0]
-        totals["low"], totals["high"] = min(totals["low"], reward), max(totals["high"], reward)
-        if record["visits"] == 0:
-            self.start_pair(pair, reward, next_state)
+        row = self.row_of(pair)
+        if row == UNTRIED:
+            row = self.start_pair(pair, reward, next_state)
         else:
-            totals["repeats"] += 1
-            hit = self.slot_for(pair, next_state, tuning)
-            elapsed = float(totals["now"] - record["last_step"])
-            context_gain = self.context.weigh_observation(pair, tuning.context_drift * elapsed)
-            jump = self.missed_jump(pair, tuning)
-            advance_covariance(record["covariance"], elapsed, jump, totals["reverted"])
-            for channel in range(2):
-                self.learn_channel(pair, channel, reward, hit, context_gain, tuning)
-            self.context.settle_moods(totals["repeats"])
-        record["visits"] += 1
-        record["last_step"] = totals["now"]
-        totals["now"] += 1
-        self.context.set_time(totals["now"])
+            self.correct(row, reward, next_state, tuning)
+        self.pairs[unsigned(row)]["is_unconfirmed"] = self.scale[0]["was_cut"]
+        self.pairs[unsigned(row)]["visits"] += 1
+        self.pairs[unsigned(row)]["last_step"] = self.totals[0]["now"]
+        self.tick(1)
 
-    def skip(self, steps: int) -> None:
-        self.totals[0]["now"] += steps
-        self.context.fade_moods(steps)
-        self.context.set_time(self.totals[0]["now"])
+    def correct(self, row: int, reward: float, next_state: int, tuning: Tuning) -> None:
+        pair, totals = self.pairs[unsigned(row)], self.totals[0]
+        elapsed, covariance = np.float64(totals["now"] - pair["last_step"]), pair["covariance"]
+        totals["repeats"] += 1
+        smoothing = 1 / min(tuning.pooled_memory, totals["repeats"])
+        if self.has_missed_switch(pair, REWARDS):
+            first = KEEPER if self.has_missed_switch(pair, MOVES) else filters.STILL
+            filters.discount(covariance, first, tuning.jump)
+        filters.advance_covariance(covariance, self.bank[0], elapsed)
+        drift = tuning.context_drift * elapsed
+        context_gain = context.weigh_observation(self.context[0], pair["regression"], drift)
+        pair["context_doubt"] = context_gain
+        self.correct_reward(row, reward, smoothing, tuning)
+        self.correct_moves(pair, next_state)
+        context.settle_moods(self.context[0], smoothing, tuning.surprise_cap)
+        for channel in range(2):
+            if race.settle(self.races[channel], self.bank[0], covariance, context_gain, tuning):
+                race.declare_switch(self.races, channel, totals["now"], tuning)
+                self.report_change(totals["now"], tuning.quickest)
+                pair["changes"] += channel == REWARDS
 
-    def learn_channel(
-        self, pair: int, channel: int, reward: float, hit: int, context_gain: float, tuning: Tuning
-    ) -> None:
-        """Update the reward, or the successors, under every filter."""
-        record, race = self.pairs[unsigned(pair)], self.pace.races[channel]
-        covariance, errors = record["covariance"], race["squared_error"]
-        noise, is_reward = self.noise(pair, channel), channel == REWARDS
-        errors[:] = 0.0
-        lead = 1 / math.sqrt(noise) if is_reward else 0.0
-        for slot in range(channel, 1 if is_reward else record["n_series"]):
-            index = self.slots[unsigned(pair), unsigned(slot)]
-            observed = reward if is_reward else 1.0 if slot == hit else _ABSENT
-            explained = self.context.learn(index, observed, 1 / noise, lead)
-            series = self.series[unsigned(index)]
-            advance_means(
-                series["level"],
-                series["anchor"],
-                covariance,
-                self.totals[0]["reverted"],
-                observed,
-                explained,
-                errors,
-            )
+    def gain_of(self, pair: Any, index: int) -> float:
+        """The share of its latest error by which a filter moved."""
+        own = np.float64(pair["covariance"][LEVEL, unsigned(index)])
+        return own + (1 - own) * pair["context_doubt"] if index >= FIRST_CONTEXTUAL else own
 
-        settled = 1 - covariance[LEVEL, race["leader"]]
-        fresh_noise = errors[race["leader"]] * settled
-        own = min(record["visits"], _OWN_SAMPLES)
-        record["noise"][channel] += (fresh_noise + NO_NOISE - record["noise"][channel]) / own
-        smoothing = max(_POOLED_SMOOTHING, 1 / self.totals[0]["repeats"])
-        race["noise"] += smoothing * (fresh_noise + NO_NOISE - race["noise"])
-        # A row's noise is 1 − Σp², spread over about noise/(1 − noise) directions.
-        per_direction = noise if is_reward else min(noise, max(1 - noise, 1 / _MOST_DIRECTIONS))
-        weight = settled / (2 * per_direction)
-        if self.pace.judge(channel, covariance[LEVEL], context_gain, weight, tuning):
-            self.pace.declare_switch(channel, self.totals[0]["now"])
+    def correct_reward(self, row: int, reward: float, smoothing: float, tuning: Tuning) -> None:
+        pair, totals, bank = self.pairs[unsigned(row)], self.totals[0], self.bank[0]
+        series, rewards = self.series[unsigned(pair["first"])], self.races[REWARDS]
+        precision, predicted = 1 / self.noise(pair), bank["predicted"]
+        lasting = reward - np.float64(series["loadings"][0])
+        recent = reward - np.float64(series["level"][filters.MIDDLING])
+        cycles.write(self.diary[0], row, totals["now"], recent, lasting)
+        lead = math.sqrt(precision)
+        explained = context.learn(self.context[0], series["loadings"], reward, precision, lead)
+        filters.advance_means(series, pair["covariance"], bank, reward, explained)
+        for side in range(race.bets_open(rewards)):
+            settled = 1 - self.gain_of(pair, rewards["against"][side])
+            race.bet(rewards, side, predicted, reward, max(0.0, settled) * precision)
 
-    def start_pair(self, pair: int, reward: float, next_state: int) -> None:
-        self.totals[0]["pairs"] += 1
-        self.add_series(pair, -1, reward)
-        self.add_series(pair, next_state, 1.0)
-        self.context.start_pair(pair)
-        covariance = self.pairs[pair]["covariance"]
-        for row in range(3):
-            for index in range(N_FILTERS):
-                covariance[row, index] = FIRST_COVARIANCE[row, index]
+        leader = rewards["against"][LEADER]
+        gain, error = self.gain_of(pair, leader), reward - np.float64(predicted[leader])
+        square = error * error * max(0.0, 1 - gain) + TINY * TINY
+        # The noise is remembered as long as the mean, so that the two agree when rewards are rare.
+        pair["noise_samples"] = min(pair["noise_samples"] + 1, max(tuning.own_memory, 1 / gain))
+        pair["noise"] += (square - pair["noise"]) / pair["noise_samples"]
+        totals["mean_square"] += smoothing * (square - totals["mean_square"])
+        totals["mean_error"] += smoothing * (math.sqrt(square) - totals["mean_error"])
+        # Errors weighted by their own size: a rare reward counts by how large it is, not how rare.
+        totals["surprise"] = (totals["mean_square"] / totals["mean_error"]) ** 2
 
-    def add_series(self, pair: int, state: int, mean: float) -> None:
-        index, record = self.totals[0]["series"], self.pairs[pair]
-        self.slots[pair, record["n_series"]] = index
-        record["n_series"] += 1
+    def correct_moves(self, pair: Any, next_state: int) -> None:
+        bank, moves = self.bank[0], self.races[MOVES]
+        hit, noise = self.series_for(pair, next_state)
+        index, precision = self.series[unsigned(pair["first"])]["next"], 1 / noise
+        while index != END:
+            series, observed = self.series[unsigned(index)], 1.0 if index == hit else TINY
+            explained = context.learn(self.context[0], series["loadings"], observed, precision, 0.0)
+            filters.advance_means(series, pair["covariance"], bank, observed, explained)
+            for side in range(race.bets_open(moves)):
+                against = unsigned(moves["against"][side])
+                # A chance is its own variance, and is known only to within half a sample.
+                chance = max(RESOLUTION, np.float64(bank["predicted"][against]))
+                variance = chance + self.gain_of(pair, against) / 2
+                race.bet(moves, side, bank["predicted"], observed, 1 / variance)
+            index = series["next"]
+
+    def series_for(self, pair: Any, next_state: int) -> tuple[int, float]:
+        """The series of this successor, and the noise of the pair's moves, 1 − Σp²."""
+        last, found, rarest, least, count, noise = pair["first"], END, END, np.inf, 0, 1.0
+        while self.series[unsigned(last)]["next"] != END:
+            last = np.int64(self.series[unsigned(last)]["next"])
+            chance = np.float64(self.series[unsigned(last)]["loadings"][0])
+            found = last if self.series[unsigned(last)]["state"] == next_state else found
+            rarest, least = last if chance < least else rarest, min(least, chance)
+            count, noise = count + 1, noise - chance * chance
+        if found == END and count < MOST_SUCCESSORS:
+            found = self.add_series(next_state, 0.0)
+            self.series[last]["next"] = found
+        elif found == END:
+            found = rarest
+            self.series[found]["state"] = next_state
+        return found, max(0.0, noise) + 1 / (1 + pair["visits"])
+
+    def start_pair(self, pair: int, reward: float, next_state: int) -> int:
+        row = self.totals[0]["pairs"]
+        self.rows[pair], self.totals[0]["pairs"] = row, row + 1
+        first = self.pairs[row]["first"] = self.add_series(END, reward)
+        self.series[first]["next"] = self.add_series(next_state, 1.0)
+        self.pairs[row]["context_doubt"] = 1.0
+        filters.start_covariance(self.pairs[row]["covariance"], self.bank[0])
+        context.start_regression(self.context[0], self.pairs[row]["regression"])
+        return row
+
+    def add_series(self, state: int, mean: float) -> int:
+        index = self.totals[0]["series"]
         self.totals[0]["series"] += 1
         series = self.series[index]
-        series["state"], self.context.loadings[index, 0] = state, mean
-        for each in range(N_FILTERS):
-            series["level"][each] = series["anchor"][each] = mean * PLAIN[each]
-
-    def slot_for(self, pair: int, next_state: int, tuning: Tuning) -> int:
-        count, found = self.pairs[unsigned(pair)]["n_series"], 0
-        for slot in range(1, count):
-            if self.series[unsigned(self.slots[unsigned(pair), slot])]["state"] == next_state:
-                found = slot
-        if found:
-            return found
-        if count < self.slots.shape[1]:
-            self.add_series(pair, next_state, 0.0)
-            return count
-        opinion, least = self.opinions(pair, tuning)[TRANSITIONS], np.inf
-        for slot in range(1, count):
-            weight = self.successor(pair, slot, opinion)[1]
-            if weight < least:
-                found, least = slot, weight
-        self.series[self.slots[pair, found]]["state"] = next_state
-        return found
+        series["state"], series["next"], series["loadings"][0] = state, END, mean
+        for each in range(FIRST_CONTEXTUAL):
+            series["level"][each] = series["anchor"][each] = mean
+        return index

@@ -5,91 +5,113 @@ from typing import Any
 
 import numpy as np
 
-from driftrl.agents.adaptive.context import HARMONICS
-from driftrl.agents.adaptive.filters import CONTEXTUAL, RATE, VARIANCE
-from driftrl.agents.adaptive.model import Model
-from driftrl.agents.adaptive.pace import REWARDS
-from driftrl.agents.adaptive.tuning import Tuning
-from driftrl.agents.contract.estimates import Estimates
+from driftrl.agents.adaptive.context import FIRST_WAVE
+from driftrl.agents.adaptive.contracts import UNTRIED
+from driftrl.agents.adaptive.filters import FIRST_CONTEXTUAL, KEEPER, STILL
+from driftrl.agents.adaptive.model import END, Model
+from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS
+from driftrl.agents.adaptive.scale import as_given, unit_of
+from driftrl.agents.adaptive.tuning import BATCH_STEPS, BATCHES
+from driftrl.agents.contract.estimates import Estimates, TrackRecord
 from driftrl.agents.contract.knowledge import Knowledge
-from driftrl.core.arrays import Floats, Ints
+from driftrl.core.arrays import Ints
 from driftrl.jit.compile import kernel
 
 
-def estimates_of(model: Model, tuning: Tuning) -> Estimates:
-    n_outcomes = model.totals[0]["series"] - model.totals[0]["pairs"]
-    found = Estimates._make(
-        [
-            *np.zeros((4, len(model.pairs))),
-            *np.zeros((2, n_outcomes), np.int64),
-            np.zeros(n_outcomes),
-        ]
-    )
-    _read_out(model, tuning, found)
-    totals = np.bincount(found.pair, found.probability)
-    return found._replace(probability=found.probability / totals[found.pair])
+def estimates_of(model: Model) -> Estimates:
+    return _estimates_and_series(model)[0]
 
 
-def pace_of(model: Model, tuning: Tuning) -> dict[str, Any]:
+def pace_of(model: Model) -> dict[str, Any]:
     """The memory is the window that would hold as many samples as the knowledge is worth."""
-    found, races = estimates_of(model, tuning), model.pace.races
-    now, latest = int(model.totals[0]["now"]), int(model.pace.switches[0]["latest"])
-    memory = {}
+    found, now, memory = estimates_of(model), int(model.totals[0]["now"]), {}
     for name, samples, leader in zip(
         ("rewards", "transitions"),
         (found.reward_samples, found.transition_samples),
-        races["leader"],
+        model.races["against"][:, LEADER],
         strict=True,
     ):
-        longest = now if CONTEXTUAL[leader] else now - latest - 1
+        latest = model.races[MOVES if leader == KEEPER else REWARDS]["latest_switch"]
+        longest = now if leader >= FIRST_CONTEXTUAL else now - latest - 1
         memory[name] = min(float(longest), float(samples.sum()))
+    uses_context = bool(model.races["against"][:, LEADER].max() >= FIRST_CONTEXTUAL)
+    period = float(model.context[0]["period"])
     return {
         "memory": memory,
-        "uses_context": bool(model.uses_context()),
-        "changes": tuple(model.pace.switch_steps()),
+        "uses_context": uses_context,
+        "period": period if period and uses_context else None,
+        "changes": tuple(_changes(model).tolist()),
     }
 
 
-def knowledge_of(model: Model, tuning: Tuning, policy: Ints | None, trust: float) -> Knowledge:
-    totals, pair = model.totals[0], np.flatnonzero(model.pairs["visits"])
-    slots, waves = model.slots[pair], waves_in(model.context.loadings)
-    is_successor = np.arange(1, slots.shape[1]) < model.pairs["n_series"][pair, None]
-    return Knowledge.of(
-        estimates_of(model, tuning),
-        clock=int(totals["now"]),
-        visits=model.pairs["visits"][pair],
-        age=totals["now"] - model.pairs["last_step"][pair],
-        rewards_seen=np.array([totals["low"], totals["high"]]) if len(pair) else None,
-        policy=policy,
-        trust=trust,
-        changes=np.array(model.pace.switch_steps(), np.int64),
-        period=model.context.period,
-        reward_waves=waves[slots[:, 0]],
-        probability_waves=waves[slots[:, 1:][is_successor]],
-        pace=np.stack([1 / RATE, VARIANCE, CONTEXTUAL], 1)[model.pace.races["leader"]],
+def track_record_of(model: Model, earned: Any) -> TrackRecord:
+    latest = earned["steps"] // BATCH_STEPS
+    batches = np.arange(max(0, latest - BATCHES), latest) % (BATCHES + 1)
+    # The still filters are refuted once they have fallen halfway to the floor.
+    still = model.races["wealth"][:, [KEEPER, STILL]].max(1)
+    return TrackRecord(
+        bool((still > np.sqrt(model.races["floor"])).all()),
+        as_given(model.scale[0], earned["reward"][batches] / BATCH_STEPS),
+        earned["followed"][batches] / BATCH_STEPS,
     )
 
 
-def waves_in(features: Floats) -> Floats:
-    """A view of the columns that belong to the period. They come last, if there is one."""
-    return features[:, -2 * HARMONICS :] if features.shape[1] > 2 * HARMONICS else features[:, :0]
+def knowledge_of(model: Model) -> Knowledge:
+    (estimates, successors), now = _estimates_and_series(model), int(model.totals[0]["now"])
+    pairs, scale = model.pairs[model.rows[model.rows != UNTRIED]], model.scale[0]
+    # A period that it found has no phase on the clock, and can be found again.
+    period = 0 if model.diary[0]["span"] else int(model.context[0]["period"])
+    waves = model.series["loadings"][:, FIRST_WAVE : None if period else 0].astype(np.float64)
+    bank = model.bank[0]
+    paces = np.stack([1 / bank["rate"], bank["variance"], 1 - bank["plain"]], 1, dtype=np.float64)
+    seen = as_given(scale, np.array([scale["low"], scale["high"]]))
+    return Knowledge.of(
+        estimates,
+        clock=now,
+        visits=pairs["visits"].copy(),
+        age=now - pairs["last_step"],
+        rewards_seen=seen if len(pairs) else None,
+        changes=_changes(model),
+        period=period,
+        reward_waves=waves[pairs["first"]] * unit_of(scale),
+        probability_waves=waves[successors],
+        pace=paces[model.races["against"][:, LEADER]],
+    )
+
+
+def _changes(model: Model) -> Ints:
+    return np.sort(model.totals[0]["change_steps"][: model.totals[0]["changes"]])
+
+
+def _estimates_and_series(model: Model) -> tuple[Estimates, Ints]:
+    """The estimates, and the place in the pool of each outcome."""
+    n_outcomes, scale = model.totals[0]["series"] - model.totals[0]["pairs"], model.scale[0]
+    pair, next_state, series = np.zeros((3, n_outcomes), np.int64)
+    found = Estimates._make(
+        [*np.zeros((4, len(model.rows))), pair, next_state, np.zeros(n_outcomes)]
+    )
+    _read_out(model, found, series)
+    found.reward[pair] = as_given(scale, found.reward[pair])
+    found.reward_error[:] *= unit_of(scale)
+    found.probability[:] /= np.bincount(pair, found.probability)[pair]
+    return found, series
 
 
 @kernel
-def _read_out(model: Model, tuning: Tuning, found: Estimates) -> None:
+def _read_out(model: Model, found: Estimates, series: Ints) -> None:
     outcome = 0
-    for pair in range(len(model.pairs)):
-        visits = model.pairs[pair]["visits"]
-        if visits == 0:
+    for pair in range(len(model.rows)):
+        if model.rows[pair] == UNTRIED:
             continue
-        rewards, moves = model.opinions(pair, tuning)
-        found.reward[pair] = model.reward(pair, rewards)
-        found.reward_error[pair] = math.sqrt(model.noise(pair, REWARDS) * rewards.variance)
-        found.reward_samples[pair] = min(visits, 1 / rewards.variance)
-        found.transition_samples[pair] = min(visits, 1 / moves.variance)
-        for slot in range(1, model.pairs[pair]["n_series"]):
-            found.pair[outcome] = pair
-            found.next_state[outcome], found.probability[outcome] = model.successor(
-                pair, slot, moves
-            )
+        record = model.pairs[model.rows[pair]]
+        rewards, moves = model.opinions(record)
+        found.reward[pair] = model.reward(record, rewards)
+        found.reward_error[pair] = math.sqrt(model.noise(record) * rewards.doubt)
+        found.reward_samples[pair] = min(record["visits"], 1 / rewards.doubt)
+        found.transition_samples[pair] = min(record["visits"], 1 / moves.doubt)
+        index = model.series[record["first"]]["next"]
+        while index != END:
+            found.pair[outcome], found.next_state[outcome] = pair, model.series[index]["state"]
+            found.probability[outcome] = model.weight(model.series[index], moves)
+            series[outcome], index = index, model.series[index]["next"]
             outcome += 1

@@ -4,120 +4,136 @@ Every filter starts from the known estimates. The filters nearest the known pace
 variances that give each estimate the weight that it had.
 """
 
+from typing import Any, cast
+
 import numpy as np
 
 from driftrl.agents.adaptive import filters
-from driftrl.agents.adaptive.context import Context
+from driftrl.agents.adaptive.context import FIRST_WAVE
+from driftrl.agents.adaptive.explorer import Explorer
 from driftrl.agents.adaptive.learner import Adaptive
-from driftrl.agents.adaptive.model import Model
-from driftrl.agents.adaptive.pace import REWARDS, TRANSITIONS
-from driftrl.agents.adaptive.readout import waves_in
-from driftrl.agents.adaptive.recency import move_to_front
+from driftrl.agents.adaptive.model import END, Model
+from driftrl.agents.adaptive.planner import OnlinePlanner
+from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS
+from driftrl.agents.adaptive.scale import ORIGIN, span_rewards, unit_of
+from driftrl.agents.adaptive.stores import holding
+from driftrl.agents.adaptive.tuning import MOST_SUCCESSORS, N_FILTERS, TINY, Tuning
 from driftrl.agents.contract.estimates import solve_estimated
 from driftrl.agents.contract.invariants import require
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.core.arrays import Floats, Ints
 
 
-def resumed(learner: Adaptive, known: Knowledge) -> Adaptive:
-    """`learner` is new, and was built with the known period and starting policy."""
-    learner.model.skip(known.clock or 0)
+def resumed(learner: Adaptive, known: Knowledge, tuning: Tuning) -> Adaptive:
+    """`learner` is new, and was built with the known period and this tuning."""
+    model, explorer = cast(Model, learner.model), cast(Explorer, learner.explorer)
+    model.skip(known.clock or 0, tuning)
     for step in known.changes.tolist():
-        learner.model.pace.report_change(step)
-    if not len(known.pair):
-        return learner
-    visits = np.ceil(known.reward_samples).astype(int) if known.visits is None else known.visits
-    age = np.zeros_like(visits) if known.age is None else known.age
-    learner = learner._replace(model=_with_series(learner.model, known))
-    _weigh(learner.model, known, visits, age)
-    _plan(learner, known, visits, age)
-    return learner
+        model.report_change(step, 0)
+    if len(known.pair):
+        visits = np.ceil(known.reward_samples).astype(int) if known.visits is None else known.visits
+        age = np.zeros_like(visits) if known.age is None else known.age
+        model = _with_series(model, known)
+        _weigh(model, known, visits, age, tuning)
+        explorer = explorer._replace(news=holding(explorer.news, len(visits) + 1))
+        explorer.news["searched"][: len(visits)] = 1 - 0.5 ** (visits - 1)
+        _plan(model, cast(OnlinePlanner, learner.planner), explorer, known, visits, age)
+    explorer.look_around(model.survey(), learner.planner.states_seen(), tuning)
+    return learner._replace(model=model, explorer=explorer)
 
 
 def _with_series(model: Model, known: Knowledge) -> Model:
     """The rewards' series come first in the pool, and then the successors'."""
-    n_seen, n_series = len(known.pair), len(known.pair) + len(known.next_state)
-    slot = 1 + np.arange(len(known.next_state))
-    slot -= np.searchsorted(known.outcome_pair, known.outcome_pair)
-    require(slot.max() < model.slots.shape[1], "a pair has too many next states")
-    while len(model.series) < n_series:
-        model = model.enlarged()
-    model.slots[known.pair, 0] = np.arange(n_seen)
-    model.slots[known.outcome_pair, slot] = np.arange(n_seen, n_series)
-    model.pairs["n_series"][known.pair] = 1 + np.bincount(known.outcome_pair)[known.pair]
-    model.totals["series"], model.totals["pairs"] = n_series, n_seen
-    series, means = model.series[:n_series], np.append(known.reward, known.probability)
-    series["state"] = np.append(np.full(n_seen, -1), known.next_state)
-    series["level"] = series["anchor"] = np.outer(means, filters.PLAIN)
-    loadings = model.context.loadings[:n_series]
+    n_pairs, n_series = len(known.pair), len(known.pair) + len(known.next_state)
+    counts = np.bincount(known.outcome_pair)[known.pair]
+    require(counts.max() <= MOST_SUCCESSORS, "a pair has too many next states")
+    model = model._replace(
+        pairs=holding(model.pairs, n_pairs + 1), series=holding(model.series, n_series + 2)
+    )
+    model.rows[known.pair] = model.pairs["first"][:n_pairs] = np.arange(n_pairs)
+    model.totals["series"], model.totals["pairs"] = n_series, n_pairs
+    series, ends = model.series[:n_series], n_pairs + counts.cumsum()
+    series["next"] = np.append(ends - counts, np.arange(n_pairs, n_series) + 1)
+    series["next"][ends - 1] = END
+    series["state"] = np.append(np.full(n_pairs, END), known.next_state)
+    seen = np.append(known.reward, () if known.rewards_seen is None else known.rewards_seen)
+    span_rewards(model.scale[0], seen.min(), seen.max())
+    unit = unit_of(model.scale[0]) or 1.0
+    means = np.append(ORIGIN + (known.reward - seen.min()) / unit, known.probability)
+    series["level"] = series["anchor"] = np.outer(means, model.bank[0]["plain"])
+    loadings = series["loadings"]
     if known.reward_waves is not None and known.probability_waves is not None:
-        given, waves = np.vstack([known.reward_waves, known.probability_waves]), waves_in(loadings)
+        given = np.vstack([known.reward_waves / unit, known.probability_waves])
+        waves = loadings[:, FIRST_WAVE:]
         waves[:, : given.shape[1]] = given[:, : waves.shape[1]]
-    loadings[:, 0] = means - loadings @ model.context.vectors[0]
+    loadings[:, 0] = means - loadings @ model.context[0]["features"]
     return model
 
 
-def _weigh(model: Model, known: Knowledge, visits: Ints, age: Ints) -> None:
-    pairs, races, totals = model.pairs, model.pace.races, model.totals
-    pairs["visits"][known.pair], pairs["last_step"][known.pair] = visits, totals["now"] - age
+def _weigh(model: Model, known: Knowledge, visits: Ints, age: Ints, tuning: Tuning) -> None:
+    pairs, races, totals, bank = model.pairs[: len(age)], model.races, model.totals, model.bank[0]
+    pairs["visits"], pairs["last_step"] = visits, totals["now"] - age
     totals["repeats"] = (visits - 1).sum()
-    seen = known.reward if known.rewards_seen is None else known.rewards_seen
-    totals["low"], totals["high"] = seen.min(), seen.max()
-    squares = np.bincount(known.outcome_pair, known.probability**2)[known.pair]
-    noise = np.stack([known.reward_error**2 * known.reward_samples, 1 - squares], 1).clip(0)
-    pairs["noise"][known.pair], races["noise"] = noise, np.average(noise, 0, visits)
+    error = known.reward_error / (unit_of(model.scale[0]) or 1.0)
+    pairs["noise"] = error**2 * known.reward_samples
+    pairs["noise_samples"] = np.minimum(visits, np.maximum(tuning.own_memory, known.reward_samples))
+    noise = totals["mean_square"] = totals["surprise"] = np.average(pairs["noise"], 0, visits)
+    totals["mean_error"] = np.sqrt(noise)
     if known.pace is not None:
-        races["leader"] = races["usual"] = [
-            _nearest_filter(*each) for each in zip(known.pace, races["handicap"], strict=True)
-        ]
-    samples = np.repeat(known.reward_samples[:, None], filters.N_FILTERS, 1)
-    if races["leader"][TRANSITIONS] != races["leader"][REWARDS]:
-        samples[:, races["leader"][TRANSITIONS]] = known.transition_samples
+        for race, pace in zip(races, known.pace, strict=True):
+            race["against"] = _nearest_filter(bank, pace, race["may_lead"])
+    leaders = races["against"][:, LEADER]
+    samples = np.repeat(known.reward_samples[:, None], N_FILTERS, 1)
+    if leaders[MOVES] != leaders[REWARDS]:
+        samples[:, leaders[MOVES]] = known.transition_samples
     # The weights are today's, so the doubt that a filter will add for the age is taken out.
-    share = filters.reversion(slice(None), age[:, None])  # type: ignore[arg-type]
-    rest = np.maximum(1 / samples - share * (2 - share) * filters.VARIANCE, 1e-3 / samples)
-    anchor_doubt = np.minimum(filters.VARIANCE, rest / (2 * share**2 + 1e-30))
+    share, variance = filters.reversion(age[:, None] * bank["rate"]), bank["variance"]
+    rest = np.maximum(1 / samples - share * (2 - share) * variance, TINY)
+    anchor_doubt = np.minimum(variance, rest / (2 * share**2 + TINY))
     level = rest - share**2 * anchor_doubt
-    covariance = np.stack([level, level, level + anchor_doubt], 1)
-    pairs["covariance"][known.pair] = covariance * filters.PLAIN
-    _weigh_context(model.context, known.pair, samples[:, races["leader"].max()])
+    pairs["covariance"] = np.stack([level, level, level + anchor_doubt], 1) * bank["plain"]
+    pairs["context_doubt"] = np.minimum(1.0, rest[:, leaders.max()])
+    pairs["regression"] = _regression(model.context[0], 1 / rest[:, leaders.max()])
 
 
-def _nearest_filter(pace: Floats, handicap: Floats) -> int:
-    steps, variance, is_contextual = np.maximum(pace, 1e-30)
-    distance = abs(np.log(steps * filters.RATE)) + abs(np.log(variance / filters.VARIANCE))
-    return int(np.argmin(distance + 1e3 * abs(filters.CONTEXTUAL - is_contextual) + handicap))
+def _nearest_filter(bank: Any, pace: Floats, may_lead: Floats) -> int:
+    """Slow filters are told apart by how much they wander in a step, which is V/τ."""
+    steps, variance, is_contextual = pace
+    ours, theirs = bank["variance"] * bank["rate"], variance / max(1.0, steps)
+    distance = abs(np.log((ours + TINY) / (theirs + TINY)))
+    distance += abs(np.log((bank["variance"] + TINY) / (variance + TINY))) / N_FILTERS
+    return int(np.lexsort([distance, bank["plain"] == is_contextual, -may_lead])[0])
 
 
-def _weigh_context(context: Context, pairs: Ints, samples: Floats) -> None:
+def _regression(context: Any, samples: Floats) -> Floats:
     """The present estimate is worth `samples`, the waves half as many, and the moods nothing."""
-    features, spread = context.vectors[0], np.tile(context.prior, (len(pairs), 1))
-    waves = waves_in(spread)
-    waves /= 1 + waves * samples[:, None] / 2
-    covariance = spread[:, :, None] * np.eye(len(features))
+    features, spread = context["features"], np.tile(context["prior"], (len(samples), 1))
+    if context["period"]:
+        spread[:, FIRST_WAVE:] /= 1 + spread[:, FIRST_WAVE:] * samples[:, None] / 2
+    covariance: Floats = spread[:, :, None] * np.eye(len(features))
     covariance[:, 0] = covariance[:, :, 0] = -spread * features
     covariance[:, 0, 0] = 1 / samples + spread @ features**2
-    context.covariance[pairs] = covariance
+    return covariance
 
 
-def _plan(learner: Adaptive, known: Knowledge, visits: Ints, age: Ints) -> None:
-    states, summary, interest = learner.states[:-1], learner.summary, learner.interest.pairs
-    n_states, n_actions = len(states), learner.options.shape[1]
+def _plan(
+    model: Model,
+    planner: OnlinePlanner,
+    explorer: Explorer,
+    known: Knowledge,
+    visits: Ints,
+    age: Ints,
+) -> None:
+    n_states, n_actions = len(planner.values), explorer.options.shape[1]
     state = known.pair // n_actions
     for each in state[np.argsort(-age, kind="stable")].tolist():
-        move_to_front(learner.states, each, states["tried"][each] > 0)
-        states["tried"][each] += 1
-    states["visits"] = np.bincount(state, visits, n_states)
-    summary["states_seen"] = np.count_nonzero(states["visits"])
-    best = solve_estimated(known.estimates(len(interest)), n_states, n_actions)
-    states["value"], states["greedy"] = best.bias, best.policy
-    summary["gain"] = best.gain[state[age.argmin()]]
+        planner.note_move(each, each)
+    estimates = known.estimates(len(model.rows))
+    estimates.reward[known.pair] = model.series["level"][: len(age), filters.KEEPER]
+    best = solve_estimated(estimates, n_states, n_actions)
+    planner.values[:], planner.totals["gain"] = best.bias, best.gain[state[age.argmin()]]
     gaps = best.action_values.max(1)[state] - best.action_values.ravel()[known.pair]
-    summary["mean_gap"] = np.average(gaps)
-    # The tests for change need the usual size of a surprise, or every step would be one.
     row, ahead = np.searchsorted(known.pair, known.outcome_pair), best.bias[known.next_state]
     mean = np.bincount(row, known.probability * ahead)
     luck = np.bincount(row, known.probability * (ahead - mean[row]) ** 2)
-    power = interest["power"][known.pair] = luck + learner.model.pairs["noise"][known.pair, REWARDS]
-    summary["surprise_power"], summary["next_value_power"] = np.average([power, luck], 1, visits)
-    interest["novelty"][known.pair] *= learner.tuning["novelty_decay"] ** (visits - 1)
+    explorer.totals["mean_gap"], explorer.totals["luck"] = gaps.mean(), np.average(luck, 0, visits)

@@ -1,52 +1,91 @@
-"""The one setting for all environments. Rewards are on the [0, 1] scale throughout."""
+"""Every constant of the default agent. `benchmarks/tune_adaptive.py` searches for their values.
+
+None has the unit of a reward. Variances are in units of one sample's noise, so that 1/n means n
+samples' worth of knowledge. The *span* is the range of the rewards seen.
+"""
 
 from typing import NamedTuple
 
+import numpy as np
+
+from driftrl.core.arrays import Records, records
+
 
 class Tuning(NamedTuple):
-    # The race between filters, in nats.
-    evidence_cap: float = 16.0  # no filter falls further behind the leader
-    step_evidence_cap: float = 2.2
-    alarm_threshold: float = 12.0
-    open_case: float = 1.0
-    alarm_ratio: float = 3.5  # a filter with this many times the usual gain can signal a switch
-    jump_variance: float = 2.0  # what a switch adds to each mean's variance, in units of noise
+    # The filters, each of which is a guess at how fast and how far the world moves.
+    quickest: float = 100.0  # the shortest time constant, in steps
+    ladder: float = 4.5  # the ratio of one time constant to the next
+    wander: float = 0.5  # the variance of an ordinary filter's wandering
+    wander_ratio: float = 10.0  # a wild filter wanders this many times more, and a faint one less
 
-    # Each pair's own test, in standard deviations of its surprise.
-    surprise_cap: float = 2.5
-    surprise_allowance: float = 0.9
-    local_threshold: float = 9.0
+    # The race between them.
+    evidence: float = 13.0  # nats that declare a switch, and the most that a filter falls behind
+    largest_bet: float = 9.0  # no step multiplies or divides a filter's wealth by more
+    lead_margin: float = 2.0  # the wealth that takes the lead, or opens a case for a switch
+    alarm_ratio: float = 3.5  # only a filter this many times quicker than usual declares a switch
+    jump: float = 2.0  # the variance that a switch adds to each estimate
 
-    # Context. Priors and drift are variances in units of noise.
-    mood_prior: float = 0.08
-    season_prior: float = 0.01
-    context_drift: float = 1e-8
+    # Noise.
+    pooled_memory: float = 330.0  # steps in an average over all pairs, and until a probe is stale
+    own_memory: float = 33.0  # the fewest samples in a pair's own average
+    outlier: float = 4.0  # a reward further out than this many spans is cut back the first time
 
-    # Optimism, in standard deviations.
-    planning_optimism: float = 0.5
-    acting_optimism: float = 0.6
-    shared_spread: float = 0.6
-    hope: float = 0.15  # planning credits each pair with this many samples of the best reward seen
+    # Context.
+    quickest_mood: float = 12.0  # steps in the shortest mood. The others climb the ladder
+    mood_lead: float = 0.5  # how far the shortest mood follows the plain residual of the reward
+    mood_prior: float = 0.05  # the variance of a mood's effect before any is seen
+    wave_prior: float = 0.2  # the same for a cycle's first harmonic
+    context_drift: float = 1e-8  # the variance that each of those effects gains in a step
+    prominence: float = 4.0  # how far a cycle's peak must stand above the spectrum around it
 
-    # One-off bonuses. The stakes are the seen reward range, or this many mean gaps if that is less.
-    gap_scale: float = 5.0
-    untried_bonus: float = 0.4
-    novelty: float = 0.45  # on the declared range, since a reward may not have been seen yet
-    novelty_decay: float = 0.6
-    doubt_bonus: float = 0.15
-    probe_interval: float = 8.0  # times √(pairs · age) steps, for a probe that costs the stakes
-    early_probing: float = 0.1
-    follow_up: float = 0.7
-    curiosity_reach: float = 2.0  # times the states seen, in steps
+    # The planner.
+    optimism: float = 0.55  # standard errors added to a pair's worth, and again when acting
+    hope: float = 0.15  # samples of the best reward seen that each pair is credited with
+    gain_step: float = 0.4  # the share of an error, per lap of the states, that goes to the gain
+    lasting_gain_step: float = 0.05  # a further share of an error that comes twice running
+    lap: float = 30.0  # each state is backed up once in this many steps, within the next limit
+    most_backups: float = 4.0  # in one step's sweep, and how much faster sweeps run under context
 
-    # Trust in a starting policy, which falls from 1 to 0 and scales the two figures after it.
-    probation: float = 200.0  # steps for each pair
-    patience: float = 80.0  # a state earns each new action by this many visits
-    caution: float = 2.0  # standard deviations against the other actions
+    # The explorer. The *stakes* are the span, or some mean gaps between actions if that is less.
+    gap_scale: float = 5.0  # that number of mean gaps
+    shortest_trip: float = 10.0  # a trip to a pair takes this many steps, and one for each state
+    untried: float = 0.8  # spans that each step of a trip to an untried pair may cost
+    novelty: float = 0.3  # spans that a pair's second try is worth. Its n-th falls as 1/n²
+    doubt: float = 0.15  # stakes that it is worth besides, falling as 1/n
+    discovery: float = 150.0
+    restless: float = 0.5
+    probing: float = 0.6  # the weight of a probe's bonus that grows with the wait
+    neglect: float = 0.008  # the weight of the part that grows with its square
+    follow_up: float = 0.7  # how much sooner a pair that has brought good news is tried again
+    surprise_cap: float = 2.5  # the most standard deviations that one surprise counts for
+    allowance: float = 0.9  # standard deviations of each surprise that are put down to chance
+    local_evidence: float = 16.0  # nats that declare a change in one pair
 
-    # Planning.
-    gain_step: float = 0.4
-    lasting_gain_step: float = 0.05
-    sweep_steps: float = 20.0  # each state is backed up this often, within the next limit
-    context_sweep_steps: float = 4.0
-    most_sweep_backups: float = 4.0
+    def record(self) -> Records:
+        """As an array, so that other values need no new machine code and cost a call nothing."""
+        found = records(1, **dict.fromkeys(self._fields, np.float64))
+        found[0] = self
+        return found
+
+
+# Sizes of arrays, which bound the memory and the cost of a step.
+N_FILTERS = 16
+N_MOODS = 3
+FOUND_HARMONICS, GIVEN_HARMONICS = 3, 6
+MOST_SUCCESSORS = 64
+CHANGES_KEPT = 256
+DIARY_SHAPE = 3, 4, 1024  # time scales, groups of pairs, and bins
+DIARY_SHIFT = 4  # each time scale's bins are 2⁴ times as long as the last one's
+BATCHES, BATCH_STEPS = 8, 512  # the record of what it has lately earned
+
+# Schedules that keep the work bounded for ever.
+MATURE_STEPS = 1e6  # probes thin out up to this age, and then stay as frequent
+MOST_OVERDUE = 100.0  # a probe's bonus stops accelerating here, so an outage cannot blow it up
+SEARCH_GROWTH = 0.3  # the diary is searched each time that the age has grown by this share
+LONGEST_SEARCH_GAP = 32_768
+STORE_GROWTH = 1.25
+
+# Guards for arithmetic, most of which is in single precision.
+RESOLUTION = 1e-5  # differences below this share of the span are rounding
+TINY = 1e-9  # stands for zero where a decay would end in slow subnormal numbers
+HUGE = 1e30

@@ -27,6 +27,8 @@ def checked_reward(reward: Any, reward_range: tuple[float, float]) -> float:
     least, most = with_slack(reward_range)
     if not isinstance(number, Real) or number != number:
         raise InputError(f"reward must be a number, not {reward!r}")
+    if abs(number) == np.inf and most == np.inf:
+        raise InputError(f"reward must be finite, not {number}")
     if number < least or not number <= most:
         raise InputError(f"reward {number} is outside reward_range {reward_range}")
     return min(reward_range[1], max(reward_range[0], float(number)))

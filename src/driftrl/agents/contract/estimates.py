@@ -23,6 +23,15 @@ class Estimates(NamedTuple):
     probability: Floats
 
 
+class TrackRecord(NamedTuple):
+    """The evidence, beyond its estimates, for what a learner's policy earns."""
+
+    is_steady: bool  # nothing yet refutes one fixed model of these states
+    # For each of its latest batches of steps: the mean reward, and the share that its plan chose.
+    earned: Floats
+    followed: Floats
+
+
 def solve_estimated(estimates: Estimates, n_states: int, n_actions: int) -> Solution:
     """The best policy among the known pairs.
 

@@ -1,7 +1,8 @@
 """What a learner has learned, in terms that do not depend on how it learns.
 
 Agent files hold this for ever, so a field may be added, with a default, but none may change its
-meaning. Rewards are on the [0, 1] scale, and times are steps on the learner's own clock.
+meaning. Rewards are on the [0, 1] scale, which they may pass if no range was stated, and times are
+steps on the learner's own clock.
 """
 
 from dataclasses import dataclass, field, fields
@@ -86,7 +87,8 @@ class Knowledge:
             if name in shapes and not (value is None and each.default is None):
                 dtype = np.int64 if name in _WHOLE else np.float64
                 require((value.dtype, value.shape) == (dtype, shapes[name]), f"the form of {name}")
-                within(value, -np.finfo(float).max if "waves" in name else 0, np.inf, name)
+                is_signed = "waves" in name or name in ("reward", "rewards_seen")
+                within(value, -np.finfo(float).max if is_signed else 0, np.inf, name)
         within(self.pair, 0, allowed.size, "a pair")
         require(allowed.ravel()[self.pair].all(), "a forbidden pair")
         is_ordered = (np.diff(self.outcome_pair) >= 0).all()

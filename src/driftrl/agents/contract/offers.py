@@ -6,7 +6,7 @@ that order.
 
 from typing import Any, Protocol, Self, runtime_checkable
 
-from driftrl.agents.contract.estimates import Estimates
+from driftrl.agents.contract.estimates import Estimates, TrackRecord
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.core.arrays import Bools, Floats
 
@@ -33,6 +33,12 @@ class Estimating(Protocol):
 class ExpectsGain(Protocol):
     def gain_from(self, state: int) -> float:
         """The reward per step that it expects, on the [0, 1] scale."""
+
+
+@runtime_checkable
+class Vouches(Estimating, Protocol):
+    def track_record(self) -> TrackRecord:
+        """With this, its gain is given with an interval or withheld."""
 
 
 @runtime_checkable

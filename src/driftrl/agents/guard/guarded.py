@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from driftrl.agents.contract.estimates import Estimates
+from driftrl.agents.contract.estimates import Estimates, TrackRecord
 from driftrl.agents.contract.invariants import check_part, like, require, within
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.task import Task
@@ -107,6 +107,9 @@ class Guarded(NamedTuple):
 
     def estimates(self) -> Estimates:
         return self.learner.estimates()
+
+    def track_record(self) -> TrackRecord:
+        return self.learner.track_record()
 
     def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
         return self.learner.details(reward_range) | {"standing": self.guard.standing()}

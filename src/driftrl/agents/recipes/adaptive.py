@@ -1,16 +1,15 @@
 """The default agent."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from driftrl.agents.adaptive.filters import CONTEXTUAL, N_FILTERS
+from driftrl.agents.adaptive.filters import FIRST_CONTEXTUAL
 from driftrl.agents.adaptive.learner import Adaptive
-from driftrl.agents.adaptive.model import Model
 from driftrl.agents.adaptive.resuming import resumed
-from driftrl.agents.adaptive.tuning import Tuning
+from driftrl.agents.adaptive.tuning import HUGE, N_FILTERS, Tuning
 from driftrl.agents.adaptive.version import version_of
 from driftrl.agents.contract.arguments import checked_policy
 from driftrl.agents.contract.knowledge import Knowledge
@@ -23,27 +22,30 @@ from driftrl.core.errors import InputError
 from driftrl.core.limits import check_limit
 
 MAX_PAIRS = 2_000_000
-_NEVER = 1e300
+_NO_SWITCHES, _NO_LOCAL_TESTS = {"alarm_ratio": HUGE}, {"local_evidence": HUGE, "follow_up": 0.0}
 _ABLATIONS: dict[str | None, dict[str, float]] = {
-    "forgetting": {"alarm_threshold": _NEVER, "local_threshold": _NEVER},
-    "switches": {"alarm_threshold": _NEVER},
-    "local-tests": {"local_threshold": _NEVER, "follow_up": 0.0},
-    "probing": {"probe_interval": _NEVER},
-    "optimism": {"planning_optimism": 0.0, "acting_optimism": 0.0, "hope": 0.0},
-    "sweeps": {"most_sweep_backups": 0.0},
+    "forgetting": _NO_SWITCHES | {"local_evidence": HUGE},
+    "switches": _NO_SWITCHES,
+    "local-tests": _NO_LOCAL_TESTS,
+    "cycles": {"prominence": 0.0},
+    "probing": {"probing": 0.0, "neglect": 0.0},
+    "optimism": {"optimism": 0.0, "hope": 0.0},
+    "sweeps": {"most_backups": 0.0},
 }
+_LEADERS: dict[str | None, int] = {"forgetting": 1, "context": FIRST_CONTEXTUAL}
+Part = Literal[
+    "forgetting", "context", "cycles", "switches", "local-tests", "probing", "optimism", "sweeps"
+]
 
 
 class AdaptiveRecipe(Recipe):
     """The default: finds the pace of change for itself, and has nothing to tune."""
 
+    needs_reward_range: ClassVar[bool] = False
     period: Steps | None = None
     policy: Any = None
     max_loss: NonNegativeFloat = DEFAULT_MAX_LOSS
-    without: (
-        Literal["forgetting", "context", "switches", "local-tests", "probing", "optimism", "sweeps"]
-        | None
-    ) = None
+    without: Part | None = None
 
     def build(self, task: Task) -> Adaptive | Guarded:
         return self._guarded(self._learner(task), task)
@@ -58,14 +60,11 @@ class AdaptiveRecipe(Recipe):
         check_limit("the number of state-action pairs for adaptive", task.n_pairs, MAX_PAIRS)
         # Only the user can give the period: an environment is never asked.
         period = self.told(task, "period") if self.period else 0
-        tuning = Tuning(**_ABLATIONS.get(self.without, {}))
-        barred = np.zeros(N_FILTERS)
-        if self.without == "context":
-            barred = CONTEXTUAL
-        elif self.without == "forgetting":
-            barred[1:] = 1
-        model = Model.new(task.n_states, task.n_pairs, period, barred, tuning)
-        return Adaptive.new(task, model, None, tuning)
+        may_lead = np.arange(N_FILTERS) < _LEADERS.get(self.without, N_FILTERS)
+        return Adaptive.new(task, period, may_lead, self.tuning())
+
+    def tuning(self) -> Tuning:
+        return Tuning(**_ABLATIONS.get(self.without, {}))
 
     @classmethod
     def version(cls) -> str:
@@ -77,7 +76,7 @@ class AdaptiveRecipe(Recipe):
     ) -> Adaptive | Guarded:
         known = {"period": knowledge.period or None, "policy": knowledge.policy}
         recipe = cls.checked("adaptive", parameters | known)
-        return recipe._guarded(resumed(recipe._learner(task), knowledge), task)
+        return recipe._guarded(resumed(recipe._learner(task), knowledge, recipe.tuning()), task)
 
     def _starting_policy(self, task: Task) -> Ints | None:
         if self.policy is None:

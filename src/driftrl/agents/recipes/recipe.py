@@ -39,6 +39,7 @@ class Confidence(Ingredient):
 
 class Recipe(Ingredient):
     can_go_live: ClassVar[bool] = True  # whether `make_agent` takes it
+    needs_reward_range: ClassVar[bool] = True  # whether it relies on rewards being in [0, 1]
 
     @property
     def is_compiled(self) -> bool:

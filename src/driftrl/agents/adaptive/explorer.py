@@ -1,0 +1,180 @@
+"""The explorer: what trying a pair would teach, against all that it would cost.
+
+    curiosity(s) = max_a [ max(bonus(s,a), p·curiosity) − gap(s,a) ]
+
+The gap is the worth that an action gives up, with every risk that follows from it. A bonus is
+collected once, so this is an optimal-stopping value: the agent makes a detour only if the bonus
+repays the whole detour. A pair has a bonus if it is untried, if little is known of it, or if it has
+waited so long that it may have changed. The wait counts for more in a pair that has changed before,
+or has just brought good news.
+
+That news comes from a two-sided CUSUM test on each pair's surprise, the error in its forecast of
+reward plus next value. The test also finds a change in one pair, which the pooled race can miss.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from driftrl.agents.adaptive.contracts import UNKNOWN, UNTRIED, Forecast, Survey
+from driftrl.agents.adaptive.stores import holding
+from driftrl.agents.adaptive.tuning import MATURE_STEPS, MOST_OVERDUE, TINY, Tuning
+from driftrl.agents.contract.choice import best_allowed
+from driftrl.core.arrays import Bools, Floats, Records, records
+from driftrl.jit.compile import part
+from driftrl.jit.indexing import unsigned
+from driftrl.jit.random import Random
+
+# Rows of `options`, which holds the figures of each action in one state.
+ROWS = REWARD, NEXT_VALUE, SPREAD, ERROR, WORTH, BONUS, PROBE, ONWARD, APPEAL, FREE = range(10)
+NO_STATE = -1
+
+
+@part
+class Explorer(NamedTuple):
+    curiosity: Floats
+    pairs: Records  # every pair
+    news: Records  # a row for each pair tried
+    options: Floats
+    totals: Records
+
+    @staticmethod
+    def new(allowed: Bools) -> "Explorer":
+        real, whole = np.float64, np.int64
+        pairs = records(allowed.size, out_until=whole, allowed=np.bool_, refused=np.bool_)
+        pairs["allowed"] = allowed.ravel()
+        totals = records(
+            1,
+            **dict.fromkeys(("now", "pairs", "state"), whole),
+            **dict.fromkeys(("mean_gap", "luck", "span", "stakes", "untried", "reach"), real),
+            **dict.fromkeys(("per_age", "per_pair", "probing", "discovery"), real),
+        )
+        totals["state"] = NO_STATE
+        news, options = (
+            records(1, rise=real, fall=real, searched=real),
+            np.zeros((len(ROWS), allowed.shape[1])),
+        )
+        return Explorer(np.zeros(len(allowed)), pairs, news, options, totals)
+
+    def is_full(self) -> bool:
+        return bool(self.totals[0]["pairs"] >= len(self.news))
+
+    def enlarged(self) -> "Explorer":
+        return self._replace(news=holding(self.news, self.totals[0]["pairs"] + 1))
+
+    def look_around(self, survey: Survey, states_seen: int, tuning: Tuning) -> None:
+        """Set the prices for this step, which puts the options out of date."""
+        totals, trip = self.totals[0], tuning.shortest_trip + states_seen
+        totals["now"], totals["pairs"], totals["state"] = survey.now, survey.pairs, NO_STATE
+        totals["span"] = survey.span
+        totals["stakes"] = min(survey.span, tuning.gap_scale * totals["mean_gap"])
+        # Without a discount, a bonus already collected would circle for ever on cost-free loops.
+        totals["reach"] = 1 - 1 / (trip + states_seen)
+        totals["per_age"] = 1 / min(survey.now + tuning.quickest, MATURE_STEPS)
+        totals["per_pair"] = 1 / (1 + survey.pairs)
+        # Any pair may be the way to a state not yet seen, and to rewards beyond the span. The
+        # fewer pairs there are, the less the span says and the less a thorough search costs.
+        unseen = 1 - states_seen / len(self.curiosity)
+        totals["discovery"] = survey.span * unseen * (tuning.discovery * totals["per_pair"]) ** 2
+        totals["untried"] = tuning.untried * trip * survey.span + totals["discovery"]
+        # The pairs share one budget for probes.
+        totals["probing"] = tuning.probing * math.sqrt(totals["per_pair"])
+
+    def offer(self, action: int, row: int, seen: Forecast, worth: float, tuning: Tuning) -> None:
+        options, totals, at = self.options, self.totals[0], unsigned(action)
+        news = self.news[unsigned(row)]
+        options[REWARD, at], options[NEXT_VALUE, at] = seen.reward, seen.next_value
+        # A few samples may all have met one successor, and so show no luck at all.
+        options[SPREAD, at] = seen.spread + totals["luck"] * seen.move_doubt
+        options[ERROR, at], options[WORTH, at] = math.sqrt(seen.variance), worth
+        novelty = tuning.novelty * totals["span"] * seen.lasting_doubt
+        bonus = (novelty + tuning.doubt * totals["stakes"]) * seen.lasting_doubt
+        bonus += totals["discovery"] * (1 - news["searched"])
+        options[BONUS, at] = totals["untried"] if seen.is_unconfirmed else bonus
+        # The rate of change is taken as the pair's own changes, and its share of one, in the age.
+        hazard = (tuning.restless * seen.changes + totals["per_pair"]) * totals["per_age"]
+        urgency = 1 + tuning.follow_up * news["rise"]
+        overdue = seen.wait * math.sqrt(hazard) * urgency * urgency * urgency
+        rate = totals["probing"] + tuning.neglect * min(overdue, MOST_OVERDUE)
+        options[PROBE, at] = totals["stakes"] * overdue * rate
+        options[ONWARD, at] = totals["reach"] * seen.next_curiosity
+
+    def offer_untried(self, state: int, action: int) -> None:
+        is_allowed = self.pairs[state * self.options.shape[1] + action]["allowed"]
+        self.options[WORTH, action] = self.options[REWARD, action] = UNKNOWN
+        self.options[BONUS, action] = self.totals[0]["untried"] if is_allowed else UNKNOWN
+        self.options[ERROR, action] = 0.0
+
+    def weigh(self, state: int, best: float, is_on_path: bool, tuning: Tuning) -> None:
+        options, totals, n_actions = self.options, self.totals[0], self.options.shape[1]
+        curiosity, gaps, tried, square = 0.0, 0.0, 0, totals["span"] ** 2
+        most = totals["reach"] * totals["untried"]  # Nothing comes before an untried action here.
+        for action in range(n_actions):
+            net = options[BONUS, action]
+            if options[WORTH, action] != UNKNOWN:
+                gap = best - options[WORTH, action]
+                # No better reward could close a gap that is much wider than the span.
+                net += options[PROBE, action] * square / (square + gap * gap)
+                net = min(most, max(net, options[ONWARD, action])) - gap
+                gaps, tried = gaps + gap, tried + 1
+            options[APPEAL, action] = net + tuning.optimism * options[ERROR, action]
+            if not self.pairs[unsigned(state * n_actions + action)]["refused"]:
+                curiosity = max(curiosity, net)
+        self.curiosity[unsigned(state)], totals["state"] = curiosity, state
+        if is_on_path and tried:
+            memory = min(tuning.pooled_memory, 1.0 + totals["now"])
+            totals["mean_gap"] += (gaps / tried + TINY - totals["mean_gap"]) / memory
+
+    def holds(self, state: int) -> bool:
+        return bool(self.totals[0]["state"] == state)
+
+    def choose(self, state: int, allowed: Bools, random: Random, tuning: Tuning) -> int:
+        """A probe is not issued again until it is observed or has gone stale."""
+        options, now, first = self.options, self.totals[0]["now"], state * len(allowed)
+        choice = best_allowed(options[APPEAL], allowed, random)
+        if self.pairs[unsigned(first + choice)]["out_until"] > now:
+            for action in range(len(allowed)):
+                is_tried = options[WORTH, action] != UNKNOWN
+                mean = options[REWARD, action] + options[NEXT_VALUE, action]
+                options[FREE, action] = mean if is_tried else UNKNOWN
+            safest = best_allowed(options[FREE], allowed, random)
+            for action in range(len(allowed)):
+                is_out = action != safest and self.pairs[first + action]["out_until"] > now
+                options[FREE, action] = UNKNOWN if is_out else options[APPEAL, action]
+            choice = best_allowed(options[FREE], allowed, random)
+        self.pairs[unsigned(first + choice)]["out_until"] = now + int(tuning.pooled_memory)
+        return choice
+
+    def note_action(self, state: int, action: int, is_new_ground: bool, next_state: int) -> bool:
+        options, first, is_best = self.options, state * self.options.shape[1], True
+        for other in range(options.shape[1]):
+            # A bonus that an operator will not let it collect must not keep drawing it here.
+            is_refused = options[APPEAL, other] > options[APPEAL, unsigned(action)]
+            self.pairs[unsigned(first + other)]["refused"] = is_refused
+            is_best &= options[WORTH, other] <= options[WORTH, unsigned(action)]
+        self.pairs[unsigned(first + action)]["out_until"] = 0
+        if is_new_ground:
+            self.curiosity[next_state] = self.totals[0]["untried"]
+        return bool(is_best)
+
+    def has_changed(
+        self, row: int, action: int, reward: float, value: float, tuning: Tuning
+    ) -> bool:
+        if row == UNTRIED:
+            return False
+        options, news, at = self.options, self.news[unsigned(row)], unsigned(action)
+        luck, cap = value - options[NEXT_VALUE, at], tuning.surprise_cap
+        surprise = (reward - options[REWARD, at] + luck) / math.sqrt(options[SPREAD, at])
+        surprise = max(-cap, min(cap, surprise))
+        self.totals[0]["luck"] += (
+            luck**2 + TINY**2 - self.totals[0]["luck"]
+        ) / tuning.pooled_memory
+        news["searched"] += (1 - news["searched"]) / 2
+        news["rise"] = max(0.0, news["rise"] + surprise - tuning.allowance)
+        news["fall"] = max(0.0, news["fall"] - surprise - tuning.allowance)
+        # Times twice the allowance, such a sum is a log-likelihood ratio.
+        has_changed = 2 * tuning.allowance * max(news["rise"], news["fall"]) > tuning.local_evidence
+        if has_changed:
+            news["rise"] = news["fall"] = 0.0
+        return bool(has_changed)
