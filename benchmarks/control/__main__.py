@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 import live
+import safety
 import simulated
 
 
@@ -39,6 +40,8 @@ PROBLEMS = {
     "lost-sales": live.lost_sales,
     "video": live.videos,
     "period": period,
+    "guarded-agent": safety.agent_losses,
+    "guarded-controller": safety.controller_losses,
 }
 
 
@@ -51,6 +54,7 @@ def parsed_options():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--fraction", type=float, default=1, help="the first part of each run")
     parser.add_argument("--videos", choices=["test", "train"], default="test")
+    parser.add_argument("--every-trace", action="store_true", help="for guarded-controller")
     parser.add_argument("--traces", type=Path, default=Path(__file__).parents[1] / "traces")
     options = parser.parse_args()
     if unknown := set(options.problems) - set(PROBLEMS):

@@ -10,7 +10,8 @@ That is unbiased however wrong b is, and exact when b is right. So a step functi
 it, and no model is trusted. The start of a rule's stretch that follows the learner is charged to
 the learner, since it inherits the learner's state.
 
-The odds are the highest at which the gain's lower confidence bound stays within the allowance.
+The odds are the highest at which that estimate stays within the allowance, and its lower
+confidence bound within twice the allowance.
 """
 
 import math
@@ -26,9 +27,13 @@ RULE, LEARNER = 0, 1
 DEFAULT_MAX_LOSS = 0.02
 # The rest of the allowance absorbs the last loss, which is seen only after it has happened.
 _SPENT_SHARE = 0.75
+# The lower confidence bound may lie this many allowances further down.
+_DOUBTED_SHARE = 0.85
 _SIGMAS = 2.0
 _MOST_ODDS, _ODDS_IN_DOUBT = 32.0, 0.125
 _FIRST_LENGTH, _LEAST_LENGTH, _FIRST_STRETCHES = 8, 24, 3
+_HINT_KEPT = 0.7
+_STAKE = 24.0  # steps of the learner's turnover
 _STRETCH_MEMORY, _MEAN_MEMORY, _SIZE_MEMORY, _LEAST_RECENT = 100.0, 16.0, 2000.0, 1000.0
 
 
@@ -57,7 +62,7 @@ class Standing(NamedTuple):
 def new_turn() -> Records:
     """One unit's present stretch, and the one whose rewards are coming in."""
     whole = ("age", "stretch", "arm", "left", "measured", "is_cut", "open_stretch", "open_arm")
-    real = ("weight", "expected", "total", "count", "last_surprise")
+    real = ("weight", "expected", "total", "count", "lead", "last_surprise")
     return records(1, **dict.fromkeys(whole, np.int64), **dict.fromkeys(real, float))
 
 
@@ -69,16 +74,18 @@ class Guard(NamedTuple):
     random: Random
 
     @staticmethod
-    def new(max_loss: float, random: Random) -> "Guard":
-        books = ("max_loss", "steps", "stretches", "pending", "odds", "has_model")
+    def new(max_loss: float, random: Random, is_informed: bool = False) -> "Guard":
+        """An informed learner has a step function, so its first actions are no blind tries."""
+        books = ("max_loss", "steps", "stretches", "pending", "odds", "largest", "last_lead")
+        flags = ("is_informed", "has_model")
         arms = ("steps", "size", "lead", "stretches", "mean", "variance")
         guard = Guard(
-            records(1, **dict.fromkeys(books, float), agreement=float, distance=float),
+            records(1, **dict.fromkeys((*books, *flags), float), agreement=float, distance=float),
             records(2, gain=float, allowance=float, exposure=float, unmatched=float),
             records(2, **dict.fromkeys(arms, float)),
             random,
         )
-        guard.books["max_loss"] = max_loss
+        guard.books["max_loss"], guard.books["is_informed"] = max_loss, is_informed
         return guard
 
     def choose(self, turns: Records, width: int) -> Ticket:
@@ -116,6 +123,7 @@ class Guard(NamedTuple):
         if not books["has_model"]:
             baseline = modelled = 0.0
         books["steps"] += 1
+        books["largest"] = max(books["largest"], abs(reward))
         arm["steps"] += 1
         lead, rate = reward - baseline - ticket.expected, 1 / min(arm["steps"], _SIZE_MEMORY)
         arm["size"] += rate * (abs(reward) - arm["size"])
@@ -135,6 +143,7 @@ class Guard(NamedTuple):
         if ticket.stretch != turn["open_stretch"]:
             _close_stretch(self, turns)
             turn["open_stretch"], turn["open_arm"] = ticket.stretch, ticket.arm
+        turn["lead"] += lead
         if ticket.arm == ticket.acting and (ticket.arm == LEARNER or ticket.weight <= 0):
             turn["total"] += reward - (modelled if ticket.arm == LEARNER else baseline)
             turn["count"] += 1
@@ -143,9 +152,18 @@ class Guard(NamedTuple):
 
     def slack(self) -> float:
         """What may still be lost, by the best estimate, once outstanding decisions have come in."""
-        learner, ledger = self.arms[LEARNER], self.ledgers[0]
+        learner, ledger, books = self.arms[LEARNER], self.ledgers[0], self.books[0]
         risk = max(0.0, -learner["lead"]) + self.arms[RULE]["size"] / (1 + learner["steps"] / 8)
-        return ledger["gain"] + _SPENT_SHARE * ledger["allowance"] - self.books[0]["pending"] * risk
+        slack = ledger["gain"] + _SPENT_SHARE * ledger["allowance"] - books["pending"] * risk
+        # Against a rule that does nothing, as with an idle battery, it must buy before it can sell.
+        is_staked = books["is_informed"] and self.arms[RULE]["size"] == 0
+        return slack + (_STAKE * learner["size"] if is_staked else 0.0)
+
+    def reserve(self) -> float:
+        """The slack that a stretch needs. A loser saves up for a run long enough to learn from."""
+        books = self.books[0]
+        is_blind = self.arms[LEARNER]["steps"] == 0 and not books["is_informed"]
+        return 2 * (books["largest"] if is_blind else max(0.0, -books["last_lead"]))
 
     def variance(self) -> float:
         """Of a step's share in a stretch's unforeseen reward; more while stretches are few."""
@@ -193,13 +211,15 @@ def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
         # Longer stretches inherit less from each other, and shorter ones are more alike.
         length = width * max(_LEAST_LENGTH, int(2 * (turn["age"] / width) ** (1 / 3)))
         slack = guard.slack()
-        room = (slack**2 - guard.doubt(0) ** 2) / _SIGMAS**2
+        margin = slack + _DOUBTED_SHARE * guard.ledgers[0]["allowance"]
+        room = (margin**2 - guard.doubt(0) ** 2) / _SIGMAS**2
         # The room is spread over the stretches to come, so that one bad draw does not use it up.
         cost = 1.5 * guard.variance() * length * (4 + books["stretches"] / 8)
-        # A learner that loses saves up for a run that is long enough to learn from.
-        if room >= 0 and slack >= 0.5 * length * max(0.0, -guard.arms[LEARNER]["lead"]):
-            odds = min(_MOST_ODDS, books["stretches"])
-            odds = odds if room >= odds * cost else room / cost
+        if slack >= guard.reserve():
+            most = min(_MOST_ODDS, books["stretches"])
+            odds = most if room >= most * cost else max(0.0, room) / (cost + 1e-300)
+            # Past doubt never shrinks, so a learner that seems ahead must be able to outgrow it.
+            odds = max(odds, 1.0 if guard.ledgers[0]["gain"] > 0 else 0.0)
         if guard.is_losing_lately():
             odds = min(odds, _ODDS_IN_DOUBT)
     inherited = length // 3 if turn["arm"] == LEARNER else 0
@@ -217,6 +237,9 @@ def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
 def _close_stretch(guard: Guard, turns: Records) -> None:
     """Learn what such a stretch earns beyond the model, and how well that can be foreseen."""
     turn, books = turns[0], guard.books[0]
+    if turn["count"] and turn["open_arm"] == LEARNER:
+        books["last_lead"] = turn["lead"]
+    turn["lead"] = 0.0
     if turn["count"] == 0:
         return
     arm, last = guard.arms[turn["open_arm"]], turn["last_surprise"]
@@ -226,6 +249,8 @@ def _close_stretch(guard: Guard, turns: Records) -> None:
     if arm["stretches"] > 1:
         miss = turn["count"] * (surprise - guard.persistence() * last) ** 2
         arm["variance"] += (miss - arm["variance"]) / min(arm["stretches"] - 1, _STRETCH_MEMORY)
+        # Each stretch of the rule is direct evidence, which outdates the learner's hints.
+        guard.arms[LEARNER]["variance"] *= _HINT_KEPT if turn["open_arm"] == RULE else 1.0
         kept = 1 - 1 / _STRETCH_MEMORY
         books["agreement"] = kept * books["agreement"] + surprise * last
         books["distance"] = kept * books["distance"] + max(last**2, 0.5 * surprise**2)

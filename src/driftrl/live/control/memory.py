@@ -43,7 +43,9 @@ class Memory:
         self, system: System, rule: Rule | None, period: Period | None, max_loss: float, seed: int
     ) -> None:
         self.system, self.rule, self.learner = system, rule, ForecastLearner(system, period)
-        guard = Guard.new(max_loss, new_random(seed, Stream.AGENT)) if rule else None
+        guard = (
+            Guard.new(max_loss, new_random(seed, Stream.GUARD), bool(system.step)) if rule else None
+        )
         self.accounts = Accounts(system, rule, guard, new_random(seed, Stream.NOISE), self.learner)
         is_tabular = not (system.step_call or system.outside)
         self.tabular = Tabular(self.learner.student.experience, seed) if is_tabular else None

@@ -1,6 +1,7 @@
 """Checks the model of the mechanics against each new outcome, and fits it again when that pays."""
 
 from dataclasses import dataclass
+from itertools import compress
 from operator import mul
 
 import numpy as np
@@ -24,7 +25,7 @@ _SURE, _LARGE_ERROR = 0.05, 0.25  # of a target's spread
 class LearnedMatch:
     """How the learned step has fared on the last 1,000 outcomes, before it was fitted to them."""
 
-    corrects: tuple[str, ...]  # "reward", and state readings
+    corrects: tuple[str, ...]  # "reward", state readings, and outside readings that it rescales
     checked: int
     reward_error: float  # the mean absolute error
     state_error: float  # the same, in levels
@@ -93,9 +94,10 @@ class Student:
         if not self.is_learned:
             return None
         targets = zip(("reward", *self.system.state), self.model.targets, strict=True)
+        rescaled = compress(self.system.outside, self.model.factors != 1)
         means = np.nansum(errors, axis=0) / np.maximum(1, (~np.isnan(errors)).sum(axis=0))
         return LearnedMatch(
-            tuple(name for name, target in targets if target.process),
+            (*(name for name, target in targets if target.process), *rescaled),
             len(errors),
             float(means[0]) if len(errors) else np.nan,
             float(means[1:].sum()) if len(errors) else np.nan,

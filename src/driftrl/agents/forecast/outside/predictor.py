@@ -22,8 +22,8 @@ from driftrl.agents.forecast.outside.form import (
 )
 from driftrl.agents.forecast.outside.regression import Regression
 from driftrl.agents.forecast.outside.track import (
-    LOGGED,
     AVERAGE,
+    LOGGED,
     N_PROFILES,
     PROFILE_MEAN_RATES,
     RATES,

@@ -1,0 +1,42 @@
+"""A factor on each outside reading, for a step function whose capacities or units are off.
+
+Such an error moves the function's jumps and kinks. A smooth correction can only blur them, where a
+factor puts them back.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from driftrl.core.arrays import Floats
+
+# The search tries these multiples of its best factor, in ever narrower rounds.
+_ROUNDS = [2.0 ** (np.array([-4, -3, -2, -1, 1, 2, 3, 4]) / steps) for steps in (3, 12, 48, 192)]
+_SHARE_LEFT = 0.5  # of the misfit, for a factor to be believed
+_EXACT = 1e-9
+
+
+def best_factors(misfit: Callable[[Floats], float], factors: Floats) -> Floats:
+    least = misfit(factors)
+    for reading in range(len(factors)):
+        if least < _EXACT:
+            break
+        best, found = factors, least
+        for multiples in _ROUNDS:
+            tried = np.tile(best, (len(multiples), 1))
+            tried[:, reading] *= multiples
+            misfits = list(map(misfit, tried))
+            if min(misfits) < found:
+                best, found = tried[np.argmin(misfits)], min(misfits)
+        if found < _SHARE_LEFT * least:
+            factors, least = best, found
+    return factors
+
+
+def unexplained(said: Floats, seen: Floats) -> float:
+    """1 − R² of a rising line, over the rows that were seen."""
+    is_seen = ~np.isnan(seen)
+    if is_seen.sum() < 2 or not np.ptp(seen[is_seen]):
+        return 0.0
+    said, seen = (each[is_seen] - each[is_seen].mean() for each in (said, seen))
+    return float(1 - max(0.0, said @ seen) ** 2 / ((said @ said) * (seen @ seen) + 1e-300))
