@@ -52,6 +52,7 @@ class Memory:
         self.units: OrderedDict[str, Unit] = OrderedDict()  # the least recently used first
         self.pending: OrderedDict[int, Entry] = OrderedDict()
         self.decisions, self.observed, self.reward = 0, 0, 0.0
+        self.moves = 0  # the calls that got as far as changing something
 
     def check_timing(self, time: float | None, starts_timed: bool) -> bool:
         """Whether the clock is in seconds, which the first decision settles."""
@@ -76,6 +77,7 @@ class Memory:
         clock = learner.forecaster.next_clock(name) if time is None else time
         ruled = rule_action(system, self.rule, unit.latest | values, mask) if self.rule else None
         told = self._told(unit, clock, ahead)
+        self.moves += 1
         if unfinished := unit.unfinished:
             unit.unfinished = None
             self._learn(unfinished, values if self._follows(name, unit.clock, clock) else {})
@@ -90,15 +92,19 @@ class Memory:
         else:
             action, by = learner.choose(mask), "learner"
         decision = Decision(self.decisions, system.actions[action], by)
-        entry = self.pending[decision.id] = Entry(decision, name, step, clock, values, veto, ticket)
+        unit.clock, unit.ahead = clock, told if len(told) else None
+        self.enter(unit, Entry(decision, name, step, clock, values, veto, ticket))
+        return decision
+
+    def enter(self, unit: Unit, entry: Entry) -> None:
+        """A decision has been made, and awaits its outcome."""
+        self.pending[entry.decision.id] = entry
         self.decisions += 1
         unit.queue.append(entry)
-        unit.waiting.add(decision.id)
-        unit.clock, unit.ahead = clock, told if len(told) else None
-        self.units[name] = unit
-        self.units.move_to_end(name)
+        unit.waiting.add(entry.decision.id)
+        self.units[entry.unit] = unit
+        self.units.move_to_end(entry.unit)
         self._stay_bounded()
-        return decision
 
     def _told(self, unit: Unit, clock: float, ahead: Floats | None) -> Floats:
         """What `ahead` says now, or else said before, of this step and the coming ones."""
@@ -118,6 +124,7 @@ class Memory:
         entry, system = self.pending.get(id), self.system
         if entry is None:
             return False
+        self.moves += 1
         unit, values, is_whole = self.units[entry.unit], readings.values, entry.readings is not None
         if action is None:
             action = system.action_levels.place(entry.decision.action) if is_whole else 0
