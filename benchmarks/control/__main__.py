@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import fleet
 import live
 import safety
 import simulated
@@ -40,6 +41,18 @@ PROBLEMS = {
     "lost-sales": live.lost_sales,
     "video": live.videos,
     "period": period,
+    "learned-step": partial(
+        simulated.scores,
+        cases=simulated.LOADS + simulated.THROUGHPUTS,
+        agents=("forecast:step=learned", "rule"),
+    ),
+    "guarded-lead": partial(
+        simulated.scores,
+        cases=[simulated.LOADS[each] for each in (0, 2, 3, 5)],
+        agents=("adaptive:policy=rule", "rule", "adaptive"),
+    ),
+    "fleet": fleet.rounds_to_learn,
+    "late": fleet.late_rewards,
     "guarded-agent": safety.agent_losses,
     "guarded-controller": safety.controller_losses,
 }

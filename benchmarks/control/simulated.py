@@ -31,14 +31,14 @@ def environments(options, cases, **settings):
         yield f"`{family}`, {name}", env, round(env.length * options.fraction)
 
 
-def scores(options, cases, **settings):
+def scores(options, cases, agents=AGENTS, **settings):
     held = "".join(f" at `{key}={value}`" for key, value in settings.items())
-    yield f"Score{held}", *(f"`{agent}`" for agent in AGENTS), "Lead over `rule`"
+    yield f"Score{held}", *(f"`{agent}`" for agent in agents), "Lead over `rule`"
     rows = []
     for label, env, horizon in environments(options, cases, **settings):
-        results = driftrl.compare(env, AGENTS, horizon=horizon, seeds=options.seeds)
-        rows.append([results[agent].score for agent in AGENTS])
-        lead = results.difference("forecast", "rule")
+        results = driftrl.compare(env, agents, horizon=horizon, seeds=options.seeds)
+        rows.append([results[agent].score for agent in agents])
+        lead = results.difference(agents[0], "rule")
         margin = f" ± {lead.margin:.3f}" if len(options.seeds) > 1 else ""
         yield label, *(f"{score:.3f}" for score in rows[-1]), f"{lead.mean:+.3f}{margin}"
     if len(rows) > 1:

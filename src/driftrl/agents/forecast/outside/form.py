@@ -2,7 +2,7 @@
 
 A reading x is modelled as y = (asinh((x − pivot)/knee) − centre)/spread. That is linear within a
 knee of the pivot and logarithmic beyond it. With the pivot at 0 it suits rates and loads, and with
-the pivot at the median it suits prices, which spike both ways. A knee of 0 stands for y linear in x.
+the pivot at the median it suits prices, which spike both ways. A knee of 0 makes y linear in x.
 """
 
 import math
@@ -31,7 +31,7 @@ class Cycle(NamedTuple):
 
 
 def scales_for(values: Floats, bends: Floats) -> Records:
-    """From values [rows, readings] and a (pivot, knee) for each. `low` to `high` is nearly all y."""
+    """From values [rows, readings] and each one's (pivot, knee). Nearly all y is in low..high."""
     fields = dict.fromkeys(("pivot", "knee", "centre", "spread", "low", "high", "floor"), float)
     scales = records(len(bends), **fields)
     for reading, (column, (pivot, knee)) in enumerate(zip(values.T, bends, strict=True)):

@@ -1,0 +1,79 @@
+"""Many shops under one controller, and outcomes that come late."""
+
+from collections import deque
+
+import numpy as np
+
+import driftrl
+
+FLEET, DELAY = 50, 100
+
+
+def _shop():
+    env = driftrl.make_env("lost-sales")
+    return env.system, env.rule({}), driftrl.solve(env.path(1).model(0))
+
+
+def _play(controller, step, units, rounds, seed, delay=0):
+    """The stock, action and reward of each round and unit, as three arrays."""
+    demands = np.random.default_rng(seed).poisson(5, (rounds, units)).tolist()
+    states, waiting, played = [{"stock": 10}] * units, deque(), []
+    for row in demands:
+        requests = [{"readings": state, "unit": unit} for unit, state in enumerate(states)]
+        for unit, decision in enumerate(controller.decide_many(requests)):
+            reward, after = step(states[unit]["stock"], decision.action, row[unit])
+            waiting.append((decision.id, reward, after | {"demand": row[unit]}))
+            played.append((states[unit]["stock"], decision.action, reward))
+            states[unit] = after
+        while len(waiting) > delay:
+            controller.observe(*waiting.popleft())
+    return np.reshape(played, (rounds, units, 3)).transpose(2, 0, 1)
+
+
+def _shortfalls(best, stock, action):
+    """What each decision gives up against the optimal one, which has none of the demand's noise."""
+    values = best.action_values[stock.astype(int)]
+    return values.max(axis=2) - np.take_along_axis(values, action.astype(int)[..., None], 2)[..., 0]
+
+
+def rounds_to_learn(options):
+    """Learned means that a round's decisions give up under 5% of the optimal cost from then on."""
+    system, _, best = _shop()
+    blind = driftrl.System(system.state, system.actions, system.inputs)
+    yield "Rounds to come within 5% of the optimal cost", "One unit", f"{FLEET} units", "Ratio"
+    for label, told in ("With the step function", system), ("With none", blind):
+        found = []
+        for units, rounds in (1, 1500), (FLEET, 40):
+            runs = [
+                _play(driftrl.Controller(told, seed=seed), system.step, units, rounds, seed)
+                for seed in options.seeds
+            ]
+            curve = np.mean([_shortfalls(best, *each[:2]) for each in runs], axis=(0, 2))
+            # Each round is averaged with those up to twice as late.
+            smooth = np.array([curve[at : 2 * at + 1].mean() for at in range(rounds // 2)])
+            found.append(1 + np.flatnonzero(smooth > -0.05 * best.gain[0]).max(initial=0))
+        yield label, *map(str, found), f"{found[0] / found[1]:.1f}"
+
+
+def late_rewards(options):
+    system, policy, _ = _shop()
+
+    def rule(stock):
+        return int(policy[stock])
+
+    def mean(make, delay=0):
+        runs = (_play(make(seed), system.step, FLEET, 400, seed, delay) for seed in options.seeds)
+        return np.mean([each[2] for each in runs])
+
+    def guarded(seed):
+        return driftrl.Controller(system, rule, seed=seed)
+
+    demands = [np.random.default_rng(seed).poisson(5, (400, FLEET)) for seed in options.seeds]
+    stock, ruled = np.full((len(demands), FLEET), 10), []
+    for demand in np.swapaxes(demands, 0, 1):
+        left = np.maximum(stock - demand, 0)
+        ruled.append(-left - 4 * np.maximum(demand - stock, 0))
+        stock = np.minimum(left + policy[stock], 20)
+    prompt, late = (mean(guarded, delay) - np.mean(ruled) for delay in (0, DELAY))
+    yield f"A guarded fleet of {FLEET}", "Prompt", f"{DELAY} decisions late", "Share of lead lost"
+    yield "Lead over the rule, per step", f"{prompt:.4f}", f"{late:.4f}", f"{1 - late / prompt:.0%}"
