@@ -21,6 +21,7 @@ MEASURES = {
             "sweep",
             "solver",
             "study",
+            "stored",
             "live",
             "controller",
             "reading",

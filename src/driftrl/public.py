@@ -8,6 +8,7 @@ from driftrl.envs.environment import Environment
 from driftrl.envs.functional import env_from_function, env_from_trace
 from driftrl.envs.registry import make_env
 from driftrl.evaluation.compare import compare
+from driftrl.evaluation.diagnosis import Diagnosis
 from driftrl.evaluation.results import Results
 from driftrl.io.trace import read_trace
 from driftrl.live.agent import Agent, load_agent
@@ -19,7 +20,7 @@ from driftrl.live.fitting import fit
 from driftrl.mdp.diameter import diameter
 from driftrl.mdp.model import MDP
 from driftrl.mdp.solver import Solution, solve
-from driftrl.report.curves import regret_figure
+from driftrl.report.printing import diagnosis_figure, latex_table, regret_figure, sweep_figure
 from driftrl.report.writing import write_report
 from driftrl.studies.papers import paper_study
 from driftrl.studies.results import StudyResults, load_results
@@ -34,6 +35,7 @@ __all__ = [
     "Controller",
     "ConvergenceError",
     "Decision",
+    "Diagnosis",
     "Environment",
     "InputError",
     "Results",
@@ -43,11 +45,13 @@ __all__ = [
     "bounds",
     "check_agent",
     "compare",
+    "diagnosis_figure",
     "diameter",
     "env_from_function",
     "env_from_system",
     "env_from_trace",
     "fit",
+    "latex_table",
     "load_agent",
     "load_controller",
     "load_results",
@@ -60,5 +64,6 @@ __all__ = [
     "regret_figure",
     "run_study",
     "solve",
+    "sweep_figure",
     "write_report",
 ]

@@ -4,8 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from driftrl import Results, compare
-from driftrl.report.curves import regret_figure
+from driftrl import Results, compare, regret_figure
 
 
 def test_curves_end_at_the_reported_regret_and_changes_are_marked():

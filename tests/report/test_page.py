@@ -3,11 +3,17 @@ from html.parser import HTMLParser
 
 import pytest
 
-from driftrl import InputError, bounds, compare, regret_figure, run_study, write_report
+from driftrl import (
+    InputError,
+    bounds,
+    compare,
+    regret_figure,
+    run_study,
+    sweep_figure,
+    write_report,
+)
 from driftrl.report import tables
 from driftrl.report.latex import as_latex, escaped
-from driftrl.report.sweep_plots import sweep_figure
-from driftrl.report.sweeps import sweeps_of
 
 LABELS = ["<b>", "=1+1", "$x_", r"\input{x}", r"_$\nosuch{$", "[1] & 5%"]
 SMALL = {"horizon": 60, "seeds": 2, "envs": ["switching"], "agents": ["uniform"]}
@@ -53,7 +59,7 @@ def test_latex_spells_out_what_it_would_obey():
 
 def test_a_long_latex_table_is_split_and_loses_no_row():
     rows = [[str(number), "x"] for number in range(90)]
-    latex = as_latex(tables.Table("", [["head", "x"], *rows]), "")
+    latex = as_latex(tables.Table("", [["head", "x"], *rows]), "", "tab:long")
     assert re.findall(r"^(\d+) &", latex, re.MULTILINE) == [row[0] for row in rows]
     assert latex.count("head &") == latex.count(r"\end{table}") == 3
 
@@ -144,10 +150,8 @@ def test_each_point_of_two_grids_is_drawn_in_its_place(tmp_path, heat_map):
     envs = [{"name": "switching", "grid": {"changes": [2, 1], "n_actions": [2, 3]}}]
     agents = [{"name": "q-learning", "grid": {"epsilon": [0.1, 1], "step_size": [0.1, 0.5]}}]
     results = run_study(SMALL | {"envs": envs, "agents": agents, "heat_map": heat_map}, tmp_path)
-    display = results.manifest.sections[0].display
     over_envs, over_agents = (
-        sweep_figure(sweep, "regret", display).axes
-        for sweep in sweeps_of(results.compared, display)
+        sweep_figure(results, parameter, "regret").axes for parameter in ("changes", "epsilon")
     )
     there = results["switching:changes=1,n_actions=3"]
     expected = there["q-learning:epsilon=1,step_size=0.1"].regret

@@ -20,7 +20,7 @@ from support.studies import (
     write_study,
 )
 
-from driftrl.studies.engine import library_versions
+from driftrl.studies.digests import library_versions
 from driftrl.studies.file import read_study
 from driftrl.studies.plan import Plan
 from driftrl.studies.results import load_results

@@ -19,9 +19,17 @@ class service:
 """
 
 
+# A block that starts with this comment is a file, and no part of the page's script.
+SAVED = re.compile(r"^```\w+\n# Save as (\S+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
 def code_of(page, language):
+    return _code_in(page.read_text("utf-8"), language)
+
+
+def _code_in(text, language):
     pattern = rf"^```{language}\n(.*?)^```"
-    return "\n".join(re.findall(pattern, page.read_text("utf-8"), re.DOTALL | re.MULTILINE))
+    return "\n".join(re.findall(pattern, text, re.DOTALL | re.MULTILINE))
 
 
 def run(*command, folder):
@@ -31,6 +39,8 @@ def run(*command, folder):
 
 
 def run_python_of(page, python, folder):
-    for name, text in (FILES | {"page.py": SERVICE + code_of(page, "python")}).items():
+    saved = dict(SAVED.findall(text := page.read_text("utf-8")))
+    script = SERVICE + _code_in(SAVED.sub("", text), "python")
+    for name, text in (FILES | saved | {"page.py": script}).items():
         (folder / name).write_text(text, "utf-8")
     run(python, "page.py", folder=folder)

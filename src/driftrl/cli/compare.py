@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 def compare(
     env: Annotated[
         str | None,
-        typer.Argument(metavar="ENV", help="name, name:key=value,key=value or a model file."),
+        typer.Argument(
+            metavar="ENV", help="name, name:key=value,..., a model file or module:function."
+        ),
     ] = None,
     agents: Annotated[
         list[str] | None,
@@ -42,18 +44,23 @@ def compare(
     gain_regret: Annotated[
         bool, typer.Option("--gain-regret", help="Add regret against each step's optimal gain.")
     ] = False,
+    diagnose: Annotated[
+        bool, typer.Option("--diagnose", help="With --out, draw what each agent did and believed.")
+    ] = False,
     **reading: Any,
 ) -> None:
     """Rank agents on an environment.
 
     With no ENV it is drift, the VB-UCRL paper's benchmark. See `driftrl list` for the names.
     """
+    if diagnose and out is None:
+        raise InputError("--diagnose draws its figure in a report, so give --out DIR too")
     from driftrl.cli.progress import progress_bar
 
     # What a user's agent prints must not get into the results.
     with progress_bar() as advance, redirect_stdout(sys.stderr):
         # Made before the agents are imported, so that a mistake in it is refused sooner.
-        environment = options.environment_for("drift" if env is None else env, reading)
+        environment = options.environment_for("drift" if env is None else env, reading, horizon)
         from driftrl.evaluation import compare as evaluation
 
         agents = agents or evaluation.default_agents(environment, env is None)
@@ -70,7 +77,12 @@ def compare(
     if out is None:
         _print(results, json)
         return
-    keys |= {"title": environment.name, "envs": [environment.name], "agents": agents}
+    keys |= {
+        "title": environment.name,
+        "envs": [environment.name],
+        "agents": agents,
+        "diagnose": diagnose,
+    }
     _compare_into(out, keys, workers, json)
 
 

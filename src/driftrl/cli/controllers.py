@@ -25,7 +25,8 @@ Unit = Annotated[
 
 def controller_named(path: str, resume: Path | None) -> "Controller":
     """A saved file brings what was learned. The code brings the system, the rule and max_loss."""
-    from driftrl.agents.recipes.custom import import_named, parameters_of
+    from driftrl.agents.recipes.custom import parameters_of
+    from driftrl.core.importing import import_named
     from driftrl.live.control.controller import Controller, load_controller
 
     if ":" not in path:

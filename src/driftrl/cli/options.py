@@ -68,10 +68,13 @@ def with_trace_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def environment_for(spec: str, reading: dict[str, Any]) -> "Environment":
-    from driftrl.envs.registry import make_env
+def environment_for(
+    spec: str, reading: dict[str, Any], horizon: float | None = None
+) -> "Environment":
+    from driftrl.envs.registry import environment_named
 
-    return make_env(spec, **{key: value for key, value in reading.items() if value is not None})
+    given = {key: value for key, value in reading.items() if value is not None}
+    return environment_named(spec, given, steps_in(horizon))
 
 
 def steps_in(horizon: float | None) -> int | None:

@@ -4,13 +4,15 @@ Reported seeds are 0, 1, 2, ... Tuning uses -1, -2, ..., which users cannot ask 
 never meet.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from driftrl.core.limits import whole_number
+from driftrl.core.errors import InputError
+from driftrl.core.limits import MAX_SEEDS, whole_number
 
 
 class Stream(IntEnum):
@@ -23,6 +25,15 @@ class Stream(IntEnum):
 
 def check_seed(seed: Any) -> int:
     return whole_number("seed", seed, 0, 2**63 - 1)
+
+
+def checked_seeds(seeds: int | Iterable[int]) -> list[int]:
+    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
+        return list(range(whole_number("seeds", seeds, 1, MAX_SEEDS)))
+    listed = [check_seed(seed) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise InputError("seeds must be a count, or a list with at least one seed and no repeats")
+    return listed
 
 
 def generator(seed: int, stream: Stream, *index: int) -> np.random.Generator:

@@ -11,10 +11,10 @@ from driftrl.core.arrays import Bools, Ints
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.core.limits import MAX_HORIZON, whole_number
 from driftrl.core.seeds import Stream, check_seed, generator
+from driftrl.envs.budget import Variation
 from driftrl.envs.informant import Informant
 from driftrl.envs.path import Path
 from driftrl.envs.scheduled import Listed, ScheduledPath
-from driftrl.envs.variation import Variation
 from driftrl.mdp.checks import check_reward_range, indices
 from driftrl.mdp.model import MDP
 from driftrl.systems.system import System
@@ -116,6 +116,10 @@ class Environment:
                 f"has {self.length:,} steps"
             )
         return horizon
+
+    def realised(self, horizon: int, seed: int) -> "Environment":
+        """The environment of one run: this one, unless a user's function makes one for each."""
+        return self
 
     def first_state(self, seed: int) -> int:
         if self.start_state == "random":

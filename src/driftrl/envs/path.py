@@ -8,8 +8,9 @@ import numpy as np
 
 from driftrl.core.arrays import Floats, Ints
 from driftrl.core.limits import check_limit, whole_number
+from driftrl.envs.budget import Variation
 from driftrl.envs.tables import Block, Tables, model_in
-from driftrl.envs.variation import Changes, Variation, changes_in
+from driftrl.envs.variation import Changes, changes_in
 from driftrl.mdp.diameter import MAX_DIAMETER_STATES, diameter_of_rows
 from driftrl.mdp.model import MDP
 

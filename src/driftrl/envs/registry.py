@@ -1,9 +1,12 @@
 """Environments by name."""
 
 import os
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from driftrl.core.errors import InputError
+from driftrl.core.importing import import_object, label_of
 from driftrl.core.settings import format_spec, look_up, parse_spec
 from driftrl.envs.applied.autoscale import Autoscale
 from driftrl.envs.applied.battery import Battery
@@ -19,6 +22,7 @@ from driftrl.envs.breakers.switches import Crowd, Faint, Flicker, Patchy, Regime
 from driftrl.envs.environment import Environment, Noise, range_covering
 from driftrl.envs.family import Family
 from driftrl.envs.model_file import read_model_file
+from driftrl.envs.own import OwnEnvironment
 from driftrl.envs.scheduled import Listed, ScheduledPath
 from driftrl.envs.synthetic.drift import Drift
 from driftrl.envs.synthetic.periodic import Periodic
@@ -59,7 +63,7 @@ FAMILIES: dict[str, type[Family]] = {
     "lock": Lock,
 }
 
-EnvironmentLike = str | os.PathLike[str] | Environment | MDP
+EnvironmentLike = str | os.PathLike[str] | Environment | MDP | Callable[..., Environment]
 
 
 class FromFile(Family):
@@ -87,16 +91,43 @@ class FromFile(Family):
         )
 
 
-def make_env(spec: str | os.PathLike[str] = "drift", /, **parameters: Any) -> Environment:
-    """The environment called ``name`` or ``name:key=value,...``, or the one in a model file."""
-    text = os.fspath(spec) if isinstance(spec, os.PathLike) else spec
-    name, values = parse_spec(text, parameters)
-    shown = {
-        key: value
-        for key, value in values.items()
-        if isinstance(value, str | float | int | os.PathLike)
-    }
-    return family_of(name, values).build(format_spec(name, shown))
+def make_env(
+    spec: str | os.PathLike[str] | Callable[..., Environment] = "drift", /, **parameters: Any
+) -> Environment:
+    """The environment called ``name`` or ``name:key=value,...``, or the one in a model file.
+
+    A function of your own, or its ``module:name``, gets whichever of `seed` and `horizon` it names.
+    """
+    return environment_named(spec, parameters)
+
+
+def environment_named(
+    spec: str | os.PathLike[str] | Callable[..., Environment],
+    parameters: Mapping[str, Any],
+    likely_horizon: int | None = None,
+) -> Environment:
+    """`likely_horizon` spares a user's function a first call at the default one."""
+    if callable(spec):
+        label = _label(label_of(spec), {**getattr(spec, "keywords", {}), **parameters})
+        return OwnEnvironment(spec, parameters, label, likely_horizon)
+    name, values = parse_spec(
+        os.fspath(spec) if isinstance(spec, os.PathLike) else spec, parameters
+    )
+    if users_module(name):
+        function = import_object(name, "function")
+        return OwnEnvironment(function, values, _label(name, values), likely_horizon)
+    return family_of(name, values).build(_label(name, values))
+
+
+def _label(name: str, values: Mapping[str, Any]) -> str:
+    plain = str | float | int | os.PathLike
+    return format_spec(name, {key: each for key, each in values.items() if isinstance(each, plain)})
+
+
+def users_module(name: str) -> str | None:
+    """The module in a name of the form ``module:function``."""
+    match = re.fullmatch(r"([\w.]+):[^\W\d]\w*", name)
+    return match[1].removesuffix(".py") if match and match[1].lower() not in FAMILIES else None
 
 
 def is_model_file(name: str, folder: str | os.PathLike[str] = ".") -> bool:
@@ -117,7 +148,11 @@ def family_of(name: str, values: dict[str, Any]) -> Family:
     return family.checked(name, values)
 
 
-def as_environment(given: EnvironmentLike) -> Environment:
+def as_environment(given: EnvironmentLike, likely_horizon: int | None = None) -> Environment:
     if isinstance(given, Environment):
         return given
-    return Environment(given) if isinstance(given, MDP) else make_env(given)
+    return (
+        Environment(given)
+        if isinstance(given, MDP)
+        else environment_named(given, {}, likely_horizon)
+    )

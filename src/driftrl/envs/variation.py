@@ -17,12 +17,6 @@ from driftrl.jit.indexing import span
 _ROUNDING = 1e-15
 
 
-class Variation(NamedTuple):
-    reward: float
-    transition: float
-    changes: int
-
-
 class Changes(NamedTuple):
     """The steps whose model differs from the step before, and by how much."""
 

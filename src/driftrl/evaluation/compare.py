@@ -6,8 +6,7 @@ from typing import Any
 from driftrl.agents.recipes.recipe import Recipe
 from driftrl.agents.recipes.registry import AgentLike, Paired, name_of, recipe_for
 from driftrl.core.errors import InputError
-from driftrl.core.limits import MAX_SEEDS, whole_number
-from driftrl.core.seeds import check_seed
+from driftrl.core.seeds import checked_seeds
 from driftrl.envs.environment import Environment
 from driftrl.envs.registry import EnvironmentLike, as_environment
 from driftrl.evaluation.results import Results
@@ -31,6 +30,7 @@ def compare(
     oracle: bool = True,
     gain_regret: bool = False,
     trajectories: bool = False,
+    diagnose: bool | int = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
     """Run each agent on each seed's path. With no arguments, the VB-UCRL paper's benchmark.
@@ -38,7 +38,7 @@ def compare(
     Parameters
     ----------
     env
-        An environment, its specification, a model file or one MDP.
+        An environment, its specification, a model file, one MDP, or a function that makes one.
     agents
         Specifications, classes of your own, or a dictionary that gives each a label.
     horizon
@@ -51,13 +51,20 @@ def compare(
         Also measure regret against each step's optimal gain, which costs a solve per model.
     trajectories
         Keep every step of every run.
+    diagnose
+        Record what each agent did and believed, at 200 steps or at this many: see `Diagnosis`.
     progress
         Called from worker threads with the steps newly done and the steps in all.
     """
-    environment = as_environment("drift" if env is None else env)
+    environment = as_environment("drift" if env is None else env, horizon)
     recipes = recipes_for(default_agents(environment, env is None) if agents is None else agents)
     trials = Trials(
-        environment, environment.checked_horizon(horizon), oracle, gain_regret, trajectories
+        environment,
+        environment.checked_horizon(horizon),
+        oracle,
+        gain_regret,
+        trajectories,
+        diagnose,
     )
     listed = checked_seeds(seeds)
 
@@ -99,12 +106,3 @@ def recipes_for(agents: Agents) -> dict[str, Recipe]:
     if not recipes:
         raise InputError("there are no agents to compare")
     return recipes
-
-
-def checked_seeds(seeds: int | Iterable[int]) -> list[int]:
-    if isinstance(seeds, str) or not isinstance(seeds, Iterable):
-        return list(range(whole_number("seeds", seeds, 1, MAX_SEEDS)))
-    listed = [check_seed(seed) for seed in seeds]
-    if not listed or len(set(listed)) < len(listed):
-        raise InputError("seeds must be a count, or a list with at least one seed and no repeats")
-    return listed

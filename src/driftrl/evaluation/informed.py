@@ -61,9 +61,11 @@ class InformedPlayer(Player):
         )
         self._loop = None
 
-    def play(self, block: Block, between_calls: Callable[[], None]) -> None:
+    def play(
+        self, block: Block, between_calls: Callable[[], None], part: slice = slice(None)
+    ) -> None:
         learner, bridge, readings = self.learner, self._bridge, self._path.readings(block)
-        offset, length = 0, len(block.table_of_step)
+        offset, length, _ = part.indices(len(block.table_of_step))
         fixed = bridge, self._sampler, self.ledger, block, readings
         self._loop = self._loop or _simulate.bind(learner.desk(None), *fixed, 0, 0)
         began = time.thread_time()

@@ -52,8 +52,10 @@ class Player:
         self._stride = max(1, min(self._longest, _FIRST_STRIDE, _FIRST_STRIDE**2 // allowed.size))
         self._loop: Callable[..., int] | None = None
 
-    def play(self, block: Block, between_calls: Callable[[], None]) -> None:
-        offset, length = 0, len(block.table_of_step)
+    def play(
+        self, block: Block, between_calls: Callable[[], None], part: slice = slice(None)
+    ) -> None:
+        offset, length, _ = part.indices(len(block.table_of_step))
         while offset < length:
             between_calls()
             last = min(length, offset + self._stride)

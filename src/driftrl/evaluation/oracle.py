@@ -83,10 +83,12 @@ class Oracle:
         return decisions
 
 
-def total_gain(path: Path, start_state: int, between_blocks: Callable[[], None]) -> float:
-    """Σ_t of the optimal gain of the model at t, from the start state."""
-    total = 0.0
-    for tables, table_of_step, _, _ in path.blocks():
+def gain_curve(
+    path: Path, start_state: int, marks: Ints, between_blocks: Callable[[], None]
+) -> Floats:
+    """Σ_t of the optimal gain of the model at t, from the start state, up to each mark."""
+    total, curve = 0.0, np.zeros(len(marks))
+    for tables, table_of_step, first, _ in path.blocks():
         between_blocks()
         used, steps = np.unique(table_of_step, return_counts=True)
         layouts = used if len(tables.starts) > 1 else [0]
@@ -98,8 +100,12 @@ def total_gain(path: Path, start_state: int, between_blocks: Callable[[], None])
             path.n_actions,
             start_state,
         )
+        inside = (first < marks) & (marks <= first + len(table_of_step))
+        running = np.cumsum(gains[np.searchsorted(used, table_of_step)])
+        curve[inside] = total + running[marks[inside] - first - 1]
         total += float(gains @ steps)
-    return total
+    curve[-1] = total
+    return curve
 
 
 @kernel

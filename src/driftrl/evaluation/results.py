@@ -54,10 +54,14 @@ class AgentResult:
         noted = [run for run in self.runs if run.notes]
         if not noted:
             return ()
+        # Imported late, because reading stored results should not load the compiler.
+        from driftrl.agents.recipes.diagnosis import given_score
+
         others = (
             f"; notes on {len(noted)} of {len(self.runs)}" if len(noted) < len(self.runs) else ""
         )
-        return tuple(f"{note} (seed {noted[0].seed}{others})" for note in noted[0].notes)
+        worded = (given_score(note, self.score) for note in noted[0].notes)
+        return tuple(f"{note} (seed {noted[0].seed}{others})" for note in worded)
 
     def to_dict(self) -> dict[str, Any]:
         summary: dict[str, Any] = {"name": self.name}

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driftrl.core.arrays import Floats, Ints, Records
-from driftrl.envs.variation import Variation
+from driftrl.envs.budget import Variation
+from driftrl.evaluation.diagnosis import Diagnosis
 
 # Backward induction rounds about this much, relative to the totals.
 _SAME_TOTAL = 1e-9
@@ -22,6 +23,7 @@ class Yardsticks:
     uniform: float | None = None
     optimal_curve: Floats | None = None
     total_gain: float | None = None
+    gain_curve: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,16 @@ class Run:
     notes: tuple[str, ...] = ()
     # A stored run gives a reader, since a study's trajectories need not fit in memory together.
     kept_steps: Records | Callable[[], Records] | None = field(default=None, repr=False)
+    kept_diagnosis: Diagnosis | Callable[[], Diagnosis] | None = field(default=None, repr=False)
 
     @property
     def trajectory(self) -> Records | None:
         return self.kept_steps() if callable(self.kept_steps) else self.kept_steps
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        kept = self.kept_diagnosis
+        return kept() if callable(kept) else kept
 
     @property
     def optimal(self) -> float | None:
@@ -76,3 +84,8 @@ class Run:
         """The regret so far at each of `yardsticks.marks`."""
         optimal_curve = self.yardsticks.optimal_curve
         return None if optimal_curve is None else optimal_curve - self.reward_curve
+
+    @property
+    def gain_regret_curve(self) -> Floats | None:
+        gain_curve = self.yardsticks.gain_curve
+        return None if gain_curve is None else gain_curve - self.reward_curve

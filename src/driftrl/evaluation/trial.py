@@ -15,9 +15,11 @@ from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
 from driftrl.envs.path import Path
 from driftrl.envs.sampling import Sampler
+from driftrl.evaluation.diagnosis import Diagnosis
 from driftrl.evaluation.informed import InformedPlayer
 from driftrl.evaluation.loop import Ledger, Player
-from driftrl.evaluation.oracle import Oracle, total_gain
+from driftrl.evaluation.oracle import Oracle, gain_curve
+from driftrl.evaluation.recording import Recorder, sample_steps
 from driftrl.evaluation.run import Run, Yardsticks
 
 CURVE_POINTS = 200
@@ -33,6 +35,7 @@ class Trials:
     oracle: bool = True
     gain_regret: bool = False
     trajectories: bool = False
+    diagnose: bool | int = False
     _shared_informant: Informant | None = field(default=None, init=False)
     _shared_yardsticks: dict[int, Yardsticks] = field(default_factory=dict, init=False)
 
@@ -44,21 +47,27 @@ class Trials:
         self, recipes: Mapping[str, Recipe], seed: int, tick: Callable[[int], None] = lambda _: None
     ) -> list[Run]:
         """`tick(steps)` is called often, with the steps newly done. It may raise, to stop."""
-        env, informant = self.env, self._informant(seed)
+        env = self.env.realised(self.horizon, seed)
+        informant = self._informant(env, seed)
         path, start_state, marks = informant.path, env.first_state(seed), curve_marks(self.horizon)
         if self.oracle:
             check_oracle_size(path)
         allowed, sampler = np.array(env.allowed), Sampler.new(env, seed)
         tasks = [Task(name, allowed, env.reward_range, seed, informant) for name in recipes]
+        sampled = sample_steps(self.diagnose, self.horizon, allowed.size) if self.diagnose else None
         players = [
             _player_for(
                 recipe.build(task),
                 allowed,
                 sampler,
-                Ledger.new(start_state, marks, self.trajectories),
+                Ledger.new(start_state, marks, self.trajectories or bool(self.diagnose)),
                 path,
             )
             for recipe, task in zip(recipes.values(), tasks, strict=True)
+        ]
+        recorders = [
+            None if sampled is None else Recorder(player, task, sampled)
+            for player, task in zip(players, tasks, strict=True)
         ]
 
         def pause() -> None:
@@ -72,12 +81,13 @@ class Trials:
         for block in path.blocks():
             if oracle:
                 oracle.follow(block)
-            for player in players:
-                player.play(block, pause)
+            for recorder, player in zip(recorders, players, strict=True):
+                (recorder or player).play(block, pause)
             tick(len(block.table_of_step))
             del block  # so that the next one reuses its memory
         if yardsticks is None:
             is_markable = variation.changes <= _MOST_MARKED_CHANGES
+            gains = gain_curve(path, start_state, marks, pause) if self.gain_regret else None
             yardsticks = Yardsticks(
                 variation,
                 marks,
@@ -85,22 +95,34 @@ class Trials:
                 oracle.optimal if oracle else None,
                 oracle.uniform if oracle else None,
                 oracle.curve if oracle else None,
-                total_gain(path, start_state, pause) if self.gain_regret else None,
+                None if gains is None else float(gains[-1]),
+                gains,
             )
-            if not env.varies_with_seed:
+            if not self.env.varies_with_seed:
                 self._shared_yardsticks[start_state] = yardsticks
         return [
-            self._record(recipe, task, player, yardsticks)
-            for recipe, task, player in zip(recipes.values(), tasks, players, strict=True)
+            self._record(
+                recipe, task, player, yardsticks, recorder.diagnosis() if recorder else None
+            )
+            for recipe, task, player, recorder in zip(
+                recipes.values(), tasks, players, recorders, strict=True
+            )
         ]
 
-    def _informant(self, seed: int) -> Informant:
-        informant = self._shared_informant or self.env.informant(self.horizon, seed)
+    def _informant(self, env: Environment, seed: int) -> Informant:
+        informant = self._shared_informant or env.informant(self.horizon, seed)
         if not self.env.varies_with_seed:
             self._shared_informant = informant
         return informant
 
-    def _record(self, recipe: Recipe, task: Task, player: Player, yardsticks: Yardsticks) -> Run:
+    def _record(
+        self,
+        recipe: Recipe,
+        task: Task,
+        player: Player,
+        yardsticks: Yardsticks,
+        diagnosis: Diagnosis | None,
+    ) -> Run:
         ledger = player.ledger
         return Run(
             env=self.env.name,
@@ -115,6 +137,7 @@ class Trials:
             told={name: _brief(value) for name, value in task.told.items()},
             notes=tuple(recipe.notes(player.learner, task)),
             kept_steps=ledger.trajectory if self.trajectories else None,
+            kept_diagnosis=diagnosis,
         )
 
 

@@ -21,6 +21,7 @@ from driftrl.agents.contract.offers import (
     Detailed,
     Estimating,
     ExpectsGain,
+    FollowsPlan,
     Guesses,
     Rates,
     Vouches,
@@ -151,6 +152,16 @@ class Agent:
         """The number of the action that ``act(state, explore=False)`` takes in each state."""
         with self._lock:
             return np.array([self._guess(state, row) for state, row in enumerate(self._allowed)])
+
+    @property
+    def played_policy(self) -> Ints | None:
+        """The plan that `act` is following, optimism included, where `policy` is the best guess.
+
+        None before the first plan, and for an agent that decides afresh at every step.
+        """
+        with self._lock:
+            learner = self._learner
+            return learner.planned_policy() if isinstance(learner, FollowsPlan) else None
 
     @property
     def gain(self) -> float | None:

@@ -3,8 +3,6 @@
 from statistics import fmean
 from typing import NamedTuple
 
-from driftrl.agents.recipes.bounds import sw_ucrl_bound, sw_ucrl_window
-from driftrl.agents.recipes.ucrl2 import SlidingWindowUcrl
 from driftrl.core.settings import parse_spec
 from driftrl.evaluation.results import AgentResult
 from driftrl.studies.results import Compared
@@ -24,6 +22,10 @@ def bound_on(each: Compared) -> Bound | None:
     sizes = each.section.display.sw_ucrl_bound
     if sizes is None:
         return None
+    # Imported late, because they load the compiler.
+    from driftrl.agents.recipes.bounds import sw_ucrl_bound, sw_ucrl_window
+    from driftrl.agents.recipes.ucrl2 import SlidingWindowUcrl
+
     specs = {contender.label: contender.spec or "" for contender in each.comparison.contenders}
     for agent in each.results:
         name, values = parse_spec(specs[agent.name])

@@ -1,80 +1,88 @@
-"""Regret or reward over time: each agent's mean over seeds, with a pointwise 95% band."""
+"""A metric over time: each agent's mean over seeds, with a pointwise 95% band."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 
-from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.arrays import Floats
+from driftrl.core.errors import InputError
 from driftrl.evaluation.results import AgentResult, Results
+from driftrl.evaluation.run import Run
 from driftrl.evaluation.statistics import margin_of
+from driftrl.report.canvas import Canvas
+from driftrl.report.limits import fit_to_means
+from driftrl.report.style import MOST_LINES, line_style, tidy
+from driftrl.report.tables import merit, words
 
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.axes import Axes
-
-    from driftrl.report.style import Plot
-
-MOST_LINES = 14
 _MARKER_SLOTS = 12
 
 
-def regret_figure(results: Results, metric: Literal["regret", "reward"] = "regret") -> "Plot":
-    """A Matplotlib figure of the best 14 agents, ranked in its legend.
-
-    Without the oracle there is no regret, so it shows reward.
-    """
-    from driftrl.report.style import AS_TYPED, Plot, folded, line_style, tidy
-
-    if not isinstance(results, Results):
-        raise InputError(
-            "regret_figure draws one comparison: what compare returns, or a study's results[label]"
-        )
-    if metric not in ("regret", "reward"):
-        raise unknown_name("metric", str(metric), ("regret", "reward"))
-    metric = "reward" if results.optimal is None else metric
-    figure = Plot(10, 5)
-    axes = figure.subplots()
-    best = [agent.name for agent in results.ranking()[:MOST_LINES]]
-    opacity = min(0.2, 0.7 / len(best))
+def draw_curves(canvas: Canvas, results: Results, metric: str) -> None:
+    canvas.grid(1)
+    (axes,) = canvas.axes
+    ranked = sorted(results.ranking(), key=lambda agent: -merit(agent, metric))
+    best = [agent.name for agent in ranked[:MOST_LINES]]
     # Styles follow the order asked, so that an agent keeps its look from one plot to the next.
-    lines = {
-        agent.name: _draw_agent(axes, agent, metric, number, opacity, line_style(number))
-        for number, agent in enumerate(each for each in results if each.name in best)
-    }
-    entries = {name: lines[name] for name in best}
-    shared = set.intersection(*(set(each.change_steps) for each in results.yardsticks.values()))
-    for step in sorted(shared):
-        entries["change of model"] = axes.axvline(step, color="0.7", linewidth=0.8, zorder=0)
-    figure.add_legend(entries)
-
-    title = results.headline()[0]
-    if len(best) < len(results.agents):
-        title += f"; the best {len(best)} of {len(results.agents):,} agents"
-    axes.set_title(folded(title, 65), loc="left", **AS_TYPED)
-    band = " (mean and 95% band)" if len(results.yardsticks) > 1 else ""
-    axes.set(xlabel="step", ylabel=f"cumulative {metric}{band}", xlim=(0, results.horizon))
-    axes.locator_params(axis="x", nbins=5, integer=True)
-    tidy(axes)
-    return figure
+    drawn = [agent for agent in results if agent.name in best]
+    lines = draw_agents(canvas, axes, drawn, metric)
+    entries = {name: lines[name] for name in best} | mark_changes(axes, results.runs)
+    is_cut = len(best) < len(results.agents)
+    canvas.legend(entries, f"the best {len(best)} of {len(results.agents):,} agents" * is_cut)
+    label = (
+        "regret ÷ total regret of chance" if metric == "score" else f"cumulative {words(metric)}"
+    )
+    axes.set_ylabel(label, **canvas.text)
+    axes.set_xlabel("step", **canvas.text)
+    frame_in_time(canvas, axes, results.horizon)
 
 
-def _draw_agent(
-    axes: "Axes",
-    agent: AgentResult,
-    metric: str,
-    number: int,
-    opacity: float,
-    style: dict[str, Any],
-) -> "Artist":
-    steps = np.append(0, agent.runs[0].yardsticks.marks)
-    curves = np.array([np.append(0, getattr(run, f"{metric}_curve")) for run in agent.runs])
-    mean = curves.mean(axis=0)
-    if len(curves) > 1:
-        margin = margin_of(curves)
-        axes.fill_between(
-            steps, mean - margin, mean + margin, color=style["color"], alpha=opacity, linewidth=0
-        )
-    # Agents that learn nothing share one line, where only staggered markers tell them apart.
-    spacing = max(1, len(steps) // 4)
-    first = spacing * (number % _MARKER_SLOTS + 1) // _MARKER_SLOTS
-    return axes.plot(steps, mean, markevery=(first, spacing), **style)[0]
+def draw_agents(
+    canvas: Canvas, axes: Axes, agents: Sequence[AgentResult], metric: str
+) -> dict[str, Artist]:
+    lines: dict[str, Artist] = {}
+    bands = []
+    for number, agent in enumerate(agents):
+        style: dict[str, Any] = line_style(number)
+        style.update(markersize=canvas.marker_size, linewidth=canvas.line_width)
+        steps = np.append(0, agent.runs[0].yardsticks.marks)
+        curves = np.pad(_curves_of(agent, metric), ((0, 0), (1, 0)))
+        mean = curves.mean(axis=0)
+        margin = margin_of(curves) if len(curves) > 1 else np.zeros_like(mean)
+        bands.append((mean, margin))
+        if len(curves) > 1:
+            shade = {"color": style["color"], "alpha": min(0.2, 0.7 / len(agents)), "linewidth": 0}
+            axes.fill_between(steps, mean - margin, mean + margin, **shade)
+        # Agents that learn nothing share one line, where only staggered markers tell them apart.
+        spacing = max(1, len(steps) // 4)
+        first = spacing * (number % _MARKER_SLOTS + 1) // _MARKER_SLOTS
+        (lines[agent.name],) = axes.plot(steps, mean, markevery=(first, spacing), **style)
+    fit_to_means(axes, bands)
+    return lines
+
+
+def mark_changes(axes: Axes, runs: Sequence[Run]) -> dict[str, Artist]:
+    """Those that all the runs share. Returns an entry for the legend."""
+    shared = set.intersection(*map(set, {run.yardsticks.change_steps for run in runs}))
+    marks = [axes.axvline(step, color="0.7", linewidth=0.8, zorder=0) for step in sorted(shared)]
+    return {"change of model": marks[0]} if marks else {}
+
+
+def frame_in_time(canvas: Canvas, axes: Axes, horizon: int) -> None:
+    axes.set_xlim(0, horizon)
+    axes.locator_params(axis="x", nbins=4 if canvas.is_narrow else 5, integer=True)
+    tidy(axes, is_terse=canvas.is_narrow)
+
+
+def _curves_of(agent: AgentResult, metric: str) -> Floats:
+    runs = [run for run in agent.runs if getattr(run, metric) is not None]
+    if metric == "score":
+        # Chance's reward is known only in total, so this curve ends at 1 − score.
+        rooms = [[(run.optimal or 0.0) - (run.uniform or 0.0)] for run in runs]
+        return np.array([run.regret_curve for run in runs]) / rooms
+    curves = [getattr(run, f"{metric}_curve") for run in runs]
+    if any(curve is None for curve in curves):
+        raise InputError(f"these results hold no curves of {words(metric)}; run the study again")
+    return np.array(curves)

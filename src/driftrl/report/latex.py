@@ -2,6 +2,7 @@
 
 import re
 
+from driftrl.core.errors import InputError
 from driftrl.report.tables import Table
 
 # A float cannot break across pages, so a longer table goes on in another.
@@ -27,25 +28,36 @@ def escaped(text: str) -> str:
     return re.sub("-(?=-)", "-{}", spelled)
 
 
-def as_latex(table: Table, heading: str) -> str:
+def as_latex(
+    table: Table, heading: str, label: str, wide: bool = False, mathtext: bool = False
+) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9:._/-]+", label):
+        raise InputError(f"a label may hold letters, digits and : . _ / -, and not {label!r}")
+    typeset = _with_formulas if mathtext else escaped
     header, *body = (
         " & ".join(
-            rf"\textbf{{{escaped(cell)}}}" if (row, column) in table.bold else escaped(cell)
+            rf"\textbf{{{typeset(cell)}}}" if (row, column) in table.bold else typeset(cell)
             for column, cell in enumerate(cells)
         )
         + r" \\"
         for row, cells in enumerate(table.rows)
     )
-    lines = []
+    lines, kind = [], "table*" if wide else "table"
+    opening = f"{heading.removesuffix('.')}. " if heading else ""
     for first in range(0, len(body), _ROWS_PER_FLOAT):
-        caption = f"{heading}. {'Continued.' if first else table.caption}"
+        caption = opening + ("Continued." if first else table.caption)
         lines += [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{escaped(caption)}}}",
+            rf"\begin{{{kind}}}",
+            r"\centering\small\setlength{\tabcolsep}{4pt}\setlength{\belowcaptionskip}{4pt}",
+            rf"\caption{{{typeset(caption)}}}" + ("" if first else rf"\label{{{label}}}"),
             rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}",
             *(r"\hline", header, r"\hline", *body[first : first + _ROWS_PER_FLOAT], r"\hline"),
             r"\end{tabular}",
-            r"\end{table}",
+            rf"\end{{{kind}}}",
         ]
     return "\n".join(lines) + "\n"
+
+
+def _with_formulas(text: str) -> str:
+    pieces = re.split(r"(\$[^$]+\$)", text)
+    return "".join(piece if place % 2 else escaped(piece) for place, piece in enumerate(pieces))

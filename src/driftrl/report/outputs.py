@@ -6,11 +6,15 @@ import re
 from pathlib import Path
 
 from driftrl.io.atomic import atomic_write
-from driftrl.studies.inputs import digest_on_disk, file_digest
+from driftrl.studies.digests import digest_on_disk, file_digest
 from driftrl.studies.ownership import is_replaceable, numbered
 from driftrl.studies.store import Store
 
 _LONGEST_STEM = 60
+
+
+def slug(title: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", title.lower())[:_LONGEST_STEM].strip("-")
 
 
 class Outputs:
@@ -49,8 +53,7 @@ class Outputs:
     def write_figure(self, title: str, renderings: dict[str, bytes]) -> list[str]:
         """One file for each suffix. Returns their names."""
         self._count += 1
-        words = re.sub("[^a-z0-9]+", "-", f"{self._count:02} {title}".lower())
-        stem = f"{self._figures}/{words[:_LONGEST_STEM].rstrip('-')}"
+        stem = f"{self._figures}/{slug(f'{self._count:02} {title}')}"
         return [self.write(f"{stem}.{suffix}", content) for suffix, content in renderings.items()]
 
     def remove_earlier_figures(self) -> None:

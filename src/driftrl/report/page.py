@@ -4,28 +4,34 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from itertools import chain, islice, zip_longest
+from typing import Any, cast
+
+from matplotlib.figure import Figure
 
 from driftrl.core.markup import macros_of
+from driftrl.evaluation.run import Run
 from driftrl.report import tables
-from driftrl.report.curves import regret_figure
+from driftrl.report.canvas import Canvas
 from driftrl.report.latex import as_latex
-from driftrl.report.outputs import Outputs
+from driftrl.report.outputs import Outputs, slug
+from driftrl.report.printing import diagnosis_figure, regret_figure
 from driftrl.report.style import Plot
-from driftrl.report.sweep_plots import has_slopes, sweep_figure
+from driftrl.report.sweep_plots import draw_sweep
 from driftrl.report.sweeps import name_of, sweeps_of
 from driftrl.studies.display import Display
+from driftrl.studies.ownership import numbered
 from driftrl.studies.results import Compared, StudyResults
 
 markup = macros_of("report.html")
 
-# A figure takes about a second and 100 kB.
+# A figure takes about half a second and 100 kB.
 MOST_CURVES, MOST_SWEEPS = 12, 24
 _MOST_OPEN = 4
 _DEFINITIONS = (
     "Reward sums the mean rewards of the pairs played. Regret is its shortfall from the best "
     "policy that knows every model in advance, and gain regret its shortfall from each step's "
     "optimal gain. A score of 0 is chance, and 1 is that best policy. All agents meet the same "
-    "path for a seed, and tuning uses seeds of its own."
+    "path for a seed, and tuning uses seeds of its own. Bands and bars are 95% intervals."
 )
 
 
@@ -33,7 +39,8 @@ class Page:
     """Writes each figure as it is reached, and keeps `html` and `latex` for the caller."""
 
     def __init__(self, results: StudyResults, outputs: Outputs) -> None:
-        self._outputs, self._sweeps, self._latex = outputs, 0, list[str]()
+        self._outputs, self._sweeps = outputs, 0
+        self._latex: dict[str, str] = {}  # by label
         manifest = results.manifest
         sections = manifest.sections
         members = [[each for each in results.compared if each.section is one] for one in sections]
@@ -68,7 +75,7 @@ class Page:
         credit = f"Run with {ran}, and reported with driftrl {version('driftrl')}."
         body.append(markup.paragraph(credit, "aside"))
         self.html = markup.document(manifest.title, opening + body)
-        self.latex = "\n".join(self._latex)
+        self.latex = "\n".join(self._latex.values())
 
     def _experiment(
         self, title: str, compared: Sequence[Compared], display: Display
@@ -77,45 +84,65 @@ class Page:
             yield markup.paragraph("No run has finished.")
             return
         metric = tables.metric_of(compared)
+
+        def add_table(kind: str, table: tables.Table) -> str:
+            label = next(
+                x for x in numbered(f"tab:{slug(f'{title} {kind}')}") if x not in self._latex
+            )
+            self._latex[label] = as_latex(table, title, label, mathtext=display.mathtext)
+            return markup.table(table)
+
         if display.variation_table:
-            yield self._table(title, tables.variation_table(compared))
+            yield add_table("variation", tables.variation_table(compared))
         for sweep in sweeps_of(compared, display):
             self._sweeps += 1
             if self._sweeps <= MOST_SWEEPS:
                 caption = f"{tables.words(metric).capitalize()} of {sweep.title}"
-                yield self._figure(caption, sweep_figure(sweep, metric, display))
-            if has_slopes(display):
-                yield self._table(title, tables.slope_table(sweep, metric, display.claimed_slope))
+                canvas = Canvas(None, display.figure_width, display.mathtext)
+                draw_sweep(canvas, sweep, metric, display)
+                yield self._figure(caption, canvas.figure)
+            if display.has_slopes:
+                yield add_table("slopes", tables.slope_table(sweep, metric, display.claimed_slope))
         if len(compared) > 1:
-            yield self._table(title, tables.overview_table(compared, metric))
+            yield add_table("overview", tables.overview_table(compared, metric))
         if len((bounds := tables.bound_table(compared, metric)).rows) > 1:
-            yield self._table(title, bounds)
+            yield add_table("bound", bounds)
         for each in compared:
             is_open = len(compared) == 1 or (display.curves and len(compared) <= _MOST_OPEN)
-            inside = self._comparison(each, metric, title if len(compared) == 1 else None)
+            ranking = tables.ranking_table(each.results, metric)
+            shown = add_table("ranking", ranking) if len(compared) == 1 else markup.table(ranking)
+            inside = self._comparison(each, metric, shown)
             is_drawn = id(each) in self._with_curves and not is_open
             summary = each.results.headline()[0] + " (with curves)" * is_drawn
             yield markup.details(summary, inside, is_open)
 
-    def _comparison(self, each: Compared, metric: str, caption: str | None) -> Iterator[str]:
-        """With a `caption`, the ranking also goes into the LaTeX."""
+    def _comparison(self, each: Compared, metric: str, ranking: str) -> Iterator[str]:
         results = each.results
         yield markup.paragraph(results.headline()[1], "aside")
-        ranking = tables.ranking_table(results, metric)
-        yield markup.table(ranking) if caption is None else self._table(caption, ranking)
+        yield ranking
         if id(each) in self._with_curves:
-            if metric == "reward" or results.optimal is None:
-                yield self._figure(f"Reward on {name_of(each)}", regret_figure(results, "reward"))
-            if results.optimal is not None:
-                yield self._figure(f"Regret on {name_of(each)}", regret_figure(results))
+            display, first = each.section.display, results.runs[0]
+            look: dict[str, Any] = {"width": display.figure_width, "mathtext": display.mathtext}
+            metric = _curve_metric(first, metric, display)
+            name = "Relative regret" if metric == "score" else tables.words(metric).capitalize()
+            yield self._figure(f"{name} on {name_of(each)}", regret_figure(results, metric, **look))
+            if first.kept_diagnosis:
+                figure = diagnosis_figure(results, metric=metric, **look)
+                yield self._figure(f"Diagnosis on {name_of(each)}, seed {first.seed}", figure)
         yield markup.table(tables.told_table(results))
         yield markup.bullets(results.notes, "aside")
 
-    def _table(self, heading: str, table: tables.Table) -> str:
-        self._latex.append(as_latex(table, heading))
-        return markup.table(table)
-
-    def _figure(self, title: str, figure: Plot) -> str:
+    def _figure(self, title: str, drawn: Figure) -> str:
+        figure = cast(Plot, drawn)
+        figure.settle()
         renderings = {kind: figure.rendered(kind) for kind in ("pdf", "png")}
         files = self._outputs.write_figure(title, renderings)
         return markup.image(b64encode(renderings["png"]).decode(), title, files)
+
+
+def _curve_metric(run: Run, metric: str, display: Display) -> str:
+    """The experiment's own, if it names one and the store has its curves, and otherwise regret."""
+    has_curve = run.score if metric == "score" else getattr(run, f"{metric}_curve")
+    if metric == display.metric and has_curve is not None:
+        return metric
+    return "reward" if run.optimal is None else "regret"

@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, StrMethodFormatter
 
 # Okabe and Ito's colours for colour-blind readers, less the yellow, which is faint on white.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -18,6 +18,8 @@ _DASHES = ("-", "--", ":", "-.")
 _MARKERS = "osD^vPX<>"
 _LONGEST_LABEL = 4  # lines
 _LEGEND_WIDTH = 32
+_LEAST_TERSE = 10_000
+MOST_LINES = 14
 # Users' labels are never mathematics, whatever their Matplotlib settings say.
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -28,13 +30,24 @@ class Plot(Figure):
     def __init__(self, width: float, height: float) -> None:
         super().__init__(figsize=(width, height), layout="constrained")
 
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        # Publishers refuse the default Type 3 fonts.
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(*args, **kwargs)
+
+    def settle(self) -> None:
+        """Fix the layout, which each save would otherwise work out again with a trial drawing."""
+        if engine := self.get_layout_engine():
+            engine.execute(self)
+        with rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+            self.set_layout_engine(None)
+
     def rendered(self, kind: str) -> bytes:
         buffer = io.BytesIO()
-        # Publishers refuse the default Type 3 fonts.
-        with rc_context({"pdf.fonttype": 42}):
-            # With no date in it, a figure that has not changed is the same file.
-            undated = {"CreationDate": None} if kind == "pdf" else None
-            self.savefig(buffer, format=kind, dpi=150, metadata=undated)
+        # With no date in it, a figure that has not changed is the same file.
+        undated = {"CreationDate": None} if kind == "pdf" else None
+        dots_per_inch = max(120, 900 // self.get_figwidth())
+        self.savefig(buffer, format=kind, dpi=dots_per_inch, metadata=undated)
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:
@@ -61,12 +74,24 @@ def line_style(number: int) -> dict[str, Any]:
     }
 
 
-def tidy(axes: Axes) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+def tidy(axes: Axes, is_terse: bool = False, sides: str = "xy") -> None:
+    for side in sides:
+        axis = getattr(axes, f"{side}axis")
+        is_long = is_terse and max(map(abs, axis.get_data_interval())) >= _LEAST_TERSE
+        axis.set_major_formatter(
+            FuncFormatter(terse) if is_long else StrMethodFormatter("{x:,.10g}")
+        )
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.92")
     axes.set_axisbelow(True)
+
+
+def terse(value: float, _: object = None) -> str:
+    """Such as 25k, for a narrow column."""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:.10g}{suffix}"
+    return f"{value:z.10g}"
 
 
 def folded(label: str, width: int) -> str:

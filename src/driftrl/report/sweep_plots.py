@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from math import ceil
 from statistics import fmean
 
 import numpy as np
@@ -12,49 +11,43 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from driftrl.evaluation.summary import figure as as_figure
-from driftrl.report.curves import MOST_LINES
-from driftrl.report.style import AS_TYPED, Plot, folded, line_style, tidy
+from driftrl.report.canvas import Canvas
+from driftrl.report.limits import fit_to_means
+from driftrl.report.style import MOST_LINES, line_style, terse, tidy
 from driftrl.report.sweeps import Line, Panel, Sweep, is_number
 from driftrl.report.tables import merit, words
 from driftrl.studies.display import Display
 from driftrl.studies.file import Value
 
-_MOST_PANELS, _COLUMNS = 12, 3
+_MOST_PANELS = 12
 _MOST_TICKS = 10
 _LOG_RANGE = 30  # a grid that spans this factor is taken to be geometric
 
 
-def sweep_figure(sweep: Sweep, metric: str, display: Display) -> Plot:
+def draw_sweep(canvas: Canvas, sweep: Sweep, metric: str, display: Display) -> None:
     panels = dict(list(sweep.panels.items())[:_MOST_PANELS])
-    columns, rows = min(len(panels), _COLUMNS), ceil(len(panels) / _COLUMNS)
-    figure = Plot(9 if columns == 1 else 12, 4.5 if rows == 1 else 3.2 * rows)
-    grid: list[Axes] = []
-    for number, title in enumerate(panels):
-        axes = figure.add_subplot(rows, columns, number + 1)
-        axes.set_title(folded(title, 60 // columns + 8), loc="left", fontsize=10, **AS_TYPED)
-        axes.set_xlabel(sweep.parameter, **AS_TYPED)
-        grid.append(axes)
+    columns = canvas.grid(len(panels))
+    for axes, name in zip(canvas.axes, panels, strict=True):
+        axes.set_xlabel(sweep.parameter, **canvas.text)
+        if len(sweep.panels) > 1:
+            room = canvas.characters(0.8 * canvas.width / columns)
+            axes.set_title(canvas.label(name, room), loc="left", **canvas.text)
     cuts = []
     if len(panels) < len(sweep.panels):
         cuts.append(f"the first {len(panels)} of {len(sweep.panels):,} panels")
     labels = list(dict.fromkeys(label for panel in panels.values() for label in panel.lines))
+    for axes in canvas.axes[::columns]:
+        axes.set_ylabel(sweep.row_parameter or words(metric), **canvas.text)
     if sweep.row_parameter:
-        _draw_heat_maps(figure, grid, list(panels.values()), labels, metric)
-        for axes in grid[::columns]:
-            axes.set_ylabel(sweep.row_parameter, **AS_TYPED)
-    else:
-        if len(labels) > MOST_LINES:
-            cuts.append(f"the best {MOST_LINES} of {len(labels):,} lines")
-            labels = _best(labels, panels.values(), metric)
-        entries: dict[str, Artist] = {}
-        for axes, panel in zip(grid, panels.values(), strict=True):
-            entries |= _draw_lines(axes, panel, labels, metric, display)
-        figure.add_legend(entries)
-        for axes in grid[::columns]:
-            axes.set_ylabel(f"{words(metric)} (mean and 95% interval)")
-    if cuts:
-        figure.suptitle(f"Showing {' and '.join(cuts)}", fontsize=10)
-    return figure
+        _draw_heat_maps(canvas, list(panels.values()), labels, metric, "".join(cuts))
+        return
+    if len(labels) > MOST_LINES:
+        cuts.append(f"the best {MOST_LINES} of {len(labels):,} lines")
+        labels = _best(labels, panels.values(), metric)
+    entries: dict[str, Artist] = {}
+    for axes, panel in zip(canvas.axes, panels.values(), strict=True):
+        entries |= _draw_lines(canvas, axes, panel, labels, metric, display)
+    canvas.legend(entries, " and ".join(cuts))
 
 
 def _best(labels: list[str], panels: Iterable[Panel], metric: str) -> list[str]:
@@ -72,30 +65,34 @@ def _best(labels: list[str], panels: Iterable[Panel], metric: str) -> list[str]:
 
 
 def _draw_lines(
-    axes: Axes, panel: Panel, labels: list[str], metric: str, display: Display
+    canvas: Canvas, axes: Axes, panel: Panel, labels: list[str], metric: str, display: Display
 ) -> dict[str, Artist]:
     values = _values(panel.lines.values())
     is_numeric = all(map(is_number, values))
     at = {x: float(x) if is_numeric else float(place) for place, x in enumerate(values)}
     entries: dict[str, Artist] = {}
-    heights = []
+    heights, bands = [], []
     for number, label in enumerate(labels):
         line = panel.lines.get(label, {})
         if points := [(at[x], *line[x].estimate(metric)) for x in values if x in line]:
             x, mean, margin = np.array(points, float).T
             # Hollow, so that agents with equal results do not hide each other.
             style = line_style(number)
-            style.update(fillstyle="none", markersize=7)
+            style.update(
+                fillstyle="none", markersize=1.4 * canvas.marker_size, linewidth=canvas.line_width
+            )
             if not is_numeric:
                 style["linestyle"] = "none"
                 x = x + 0.7 * ((number + 0.5) / len(labels) - 0.5)
             entries[label] = axes.errorbar(x, mean, margin, capsize=2, elinewidth=0.8, **style)[0]
             heights += list(mean)
+            bands.append((mean, margin))
     if panel.bounds:
         x, bounds = zip(*sorted((at[x], y) for x, y in panel.bounds.items()), strict=True)
         (entries["SW-UCRL's Theorem 1"],) = axes.plot(x, bounds, color="0.3", linestyle="-.")
+        bands.append((np.array(bounds), np.zeros(len(bounds))))
 
-    wants_log, first, last = has_slopes(display), at[values[0]], at[values[-1]]
+    wants_log, first, last = display.has_slopes, at[values[0]], at[values[-1]]
     if is_numeric and first > 0 and (wants_log or last >= _LOG_RANGE * first):
         axes.set_xscale("log")
     if (wants_log or panel.bounds) and all(height > 0 for height in heights) and heights:
@@ -106,22 +103,20 @@ def _draw_lines(
             (entries[f"claimed slope, {display.claimed_slope:.2f}"],) = axes.plot(
                 ends, guide * np.exp(fmean(np.log(heights))), color="0.5", linestyle=":"
             )
+    fit_to_means(axes, bands)
+    if axes.get_yscale() == "log":
         low, high = axes.get_ylim()
         axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
-    tidy(axes)
+    tidy(axes, is_terse=canvas.is_narrow)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_formatter(NullFormatter())
     if not is_numeric or len(values) <= _MOST_TICKS:
-        _mark_values(axes, at)
+        _mark_values(canvas, axes, at)
     return entries
 
 
-def has_slopes(display: Display) -> bool:
-    return display.log_axes or display.claimed_slope is not None
-
-
 def _draw_heat_maps(
-    figure: Plot, grid: list[Axes], panels: list[Panel], rows: list[str], metric: str
+    canvas: Canvas, panels: list[Panel], rows: list[str], metric: str, note: str
 ) -> None:
     values = _values(line for panel in panels for line in panel.lines.values())
     means = np.full((len(panels), len(rows), len(values)), np.nan)
@@ -131,22 +126,25 @@ def _draw_heat_maps(
                 table[rows.index(label), values.index(x)] = agent.estimate(metric).mean
     scale = Normalize()
     scale.autoscale(np.ma.masked_invalid(means))
-    for axes, table in zip(grid, means, strict=True):
+    for axes, table in zip(canvas.axes, means, strict=True):
         image = axes.imshow(table, "cividis", scale, aspect="auto", origin="lower")
-        _mark_values(axes, {x: place for place, x in enumerate(values)})
-        axes.set_yticks(range(len(rows)), rows, **AS_TYPED)
+        _mark_values(canvas, axes, {x: place for place, x in enumerate(values)})
+        axes.set_yticks(range(len(rows)), rows, **canvas.text)
         if max(table.shape) <= 7:
             for (row, column), mean in np.ndenumerate(table):
                 if np.isfinite(mean):
                     ink = "black" if scale(mean) > 0.55 else "white"
                     axes.text(column, row, as_figure(mean), ha="center", va="center", c=ink, size=7)
-    figure.colorbar(image, ax=grid, label=f"mean {words(metric)}", format="{x:,.10g}")
+    bar = canvas.figure.colorbar(image, ax=canvas.axes, format="{x:,.10g}")
+    bar.set_label(f"mean {words(metric)}" + f", in {note}" * bool(note), **canvas.text)
+    bar.ax.tick_params(labelsize=canvas.font.get("fontsize"))
 
 
-def _mark_values(axes: Axes, at: dict[Value, float]) -> None:
-    labels = [f"{x:,.10g}" if is_number(x) else folded(str(x), 16) for x in at]
+def _mark_values(canvas: Canvas, axes: Axes, at: dict[Value, float]) -> None:
+    number = terse if canvas.is_narrow else "{:,.10g}".format
+    labels = [number(float(x)) if is_number(x) else canvas.label(str(x), 16) for x in at]
     is_crowded = sum(map(len, labels)) > 24
-    axes.set_xticks(list(at.values()), labels, rotation=45 * is_crowded, **AS_TYPED)
+    axes.set_xticks(list(at.values()), labels, rotation=45 * is_crowded, **canvas.text)
     axes.set_xticks([], minor=True)
 
 

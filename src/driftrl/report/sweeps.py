@@ -38,9 +38,12 @@ class Sweep:
         )
 
 
-def sweeps_of(compared: Sequence[Compared], display: Display) -> Iterator[Sweep]:
-    yield from _over_environments(compared, display)
-    yield from _over_agents(compared, display)
+def sweeps_of(
+    compared: Sequence[Compared], display: Display, along: str | None = None
+) -> Iterator[Sweep]:
+    """The horizontal axis is the parameter `along` where it varies, and otherwise the first."""
+    yield from _over_environments(compared, display, along)
+    yield from _over_agents(compared, display, along)
 
 
 def name_of(each: Compared) -> str:
@@ -57,13 +60,15 @@ def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     return groups
 
 
-def _over_environments(compared: Sequence[Compared], display: Display) -> Iterator[Sweep]:
+def _over_environments(
+    compared: Sequence[Compared], display: Display, along: str | None
+) -> Iterator[Sweep]:
     """A line per agent, and a panel per value of any further parameters."""
     for members in grouped(
         compared, lambda each: repr((each.comparison.family, list(each.comparison.point)))
     ).values():
         points = [{"horizon": each.comparison.horizon, **each.comparison.point} for each in members]
-        if not (keys := _varying(points)):
+        if not (keys := _varying(points, along)):
             continue
         sweep = _empty_sweep(members[0].comparison.family, keys, display)
         for each, point in zip(members, points, strict=True):
@@ -80,12 +85,14 @@ def _over_environments(compared: Sequence[Compared], display: Display) -> Iterat
         yield sweep
 
 
-def _over_agents(compared: Sequence[Compared], display: Display) -> Iterator[Sweep]:
+def _over_agents(
+    compared: Sequence[Compared], display: Display, along: str | None
+) -> Iterator[Sweep]:
     """A panel per comparison, and a line per value of any further parameters."""
     for members in grouped(
         compared[0].comparison.contenders, lambda each: repr((each.family, list(each.point)))
     ).values():
-        if not (keys := _varying([each.point for each in members])):
+        if not (keys := _varying([each.point for each in members], along)):
             continue
         sweep = _empty_sweep(members[0].family, keys, display)
         points = {each.label: each.point for each in members}
@@ -103,8 +110,9 @@ def _empty_sweep(family: str, keys: list[str], display: Display) -> Sweep:
     return Sweep(family, keys[0], keys[1] if display.heat_map and len(keys) == 2 else None)
 
 
-def _varying(points: Sequence[Mapping[str, Value]]) -> list[str]:
-    return [key for key in points[0] if len({point[key] for point in points}) > 1]
+def _varying(points: Sequence[Mapping[str, Value]], first: str | None) -> list[str]:
+    keys = [key for key in points[0] if len({point[key] for point in points}) > 1]
+    return sorted(keys, key=lambda key: key != first)
 
 
 def _named(family: str, point: Mapping[str, Value], keys: list[str]) -> str:

@@ -14,6 +14,7 @@ from driftrl.report.sweeps import Sweep, name_of
 from driftrl.studies.results import Compared, Failure
 
 _MOST_COLUMNS, _MOST_FAILURES = 6, 50
+_BOLD = "Bold marks the best, and any agent that a paired test at 95% cannot tell from it."
 
 
 class Table(NamedTuple):
@@ -43,6 +44,17 @@ def merit(agent: AgentResult, metric: str) -> float:
     return -math.inf if mean is None else -mean if metric.endswith("regret") else mean
 
 
+def level_with_best(results: Results, metric: str) -> set[str]:
+    """The best, and each agent whose gap to it, paired by seed, has 0 in its 95% interval."""
+    best = max(results, key=lambda agent: merit(agent, metric))
+    gaps = {agent.name: results.difference(agent.name, best.name, metric) for agent in results}
+    return {
+        name
+        for name, (gap, margin) in gaps.items()
+        if gap is not None and abs(gap) <= (margin or 0)
+    }
+
+
 def ranking_table(results: Results, metric: str) -> Table:
     header, *rows = results.ranked_rows()
     ranking = results.ranking()
@@ -55,25 +67,45 @@ def ranking_table(results: Results, metric: str) -> Table:
         header.append("seeds")
         for row, agent in zip(rows, ranking, strict=True):
             row.append(str(len(agent.runs)))
-    caption = "Means with 95% intervals. The gap to the leader is paired by seed."
-    return Table(caption, [header, *rows])
+    level = level_with_best(results, metric)
+    bold = frozenset((row, 0) for row, agent in enumerate(ranking, 1) if agent.name in level)
+    caption = f"Means with 95% intervals. The gap to the leader is paired by seed. {_BOLD}"
+    return Table(caption, [header, *rows], bold)
+
+
+def metric_table(results: Results, metric: str) -> Table:
+    ranking = sorted(results, key=lambda agent: -merit(agent, metric))
+    rows = [[agent.name, with_margin(agent.estimate(metric), metric)] for agent in ranking]
+    level = level_with_best(results, metric)
+    bold = frozenset((row, 1) for row, agent in enumerate(ranking, 1) if agent.name in level)
+    caption = f"Mean {words(metric)} with 95% intervals. {_BOLD}"
+    return Table(caption, [["agent", words(metric)], *rows], bold)
 
 
 def overview_table(compared: Sequence[Compared], metric: str) -> Table:
     names = list(dict.fromkeys(each.label for each in compared[0].comparison.contenders))
-    rows, bold = [["environment", *names]], set()
-    for each in compared:
+    place, (heading, *environments) = _row_names(compared)
+    rows, bold = [[heading, *names]], set()
+    for each, environment in zip(compared, environments, strict=True):
         cells = {agent.name: with_margin(agent.estimate(metric), metric) for agent in each.results}
-        best = max(each.results, key=lambda agent: merit(agent, metric))
-        if math.isfinite(merit(best, metric)):
-            bold.add((len(rows), 1 + names.index(best.name)))
-        rows.append([name_of(each), *(cells.get(name, "no runs") for name in names)])
+        level = level_with_best(each.results, metric)
+        bold |= {(len(rows), column) for column, name in enumerate(names, 1) if name in level}
+        rows.append([environment, *(cells.get(name, "no runs") for name in names)])
     if len(names) > max(_MOST_COLUMNS, len(compared)):
-        rows[0][0] = "agent"
+        rows[0][0] = f"agent, by {heading}" if place else "agent"
         rows = [list(column) for column in zip(*rows, strict=True)]
         bold = {(column, row) for row, column in bold}
-    caption = f"Mean {words(metric)} with 95% intervals. Each environment's best is in bold."
-    return Table(caption, rows, frozenset(bold))
+    return Table(f"Mean {words(metric)}{place} with 95% intervals. {_BOLD}", rows, frozenset(bold))
+
+
+def _row_names(compared: Sequence[Compared]) -> tuple[str, list[str]]:
+    """Words for the caption, then the first column. A sweep of one parameter needs only values."""
+    comparisons = [each.comparison for each in compared]
+    shapes = {(each.family, each.horizon, *each.point) for each in comparisons}
+    if len(shapes) > 1 or len(comparisons[0].point) != 1:
+        return "", ["environment", *map(name_of, compared)]
+    values = (str(value) for each in comparisons for value in each.point.values())
+    return f" on {comparisons[0].family},", [*comparisons[0].point, *values]
 
 
 def variation_table(compared: Sequence[Compared]) -> Table:

@@ -1,8 +1,8 @@
 """The keys of a study file that shape the report, and never a result."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt, StrictBool
+from pydantic import Field, PositiveInt, StrictBool
 
 from driftrl.core.settings import Settings
 
@@ -26,3 +26,9 @@ class Display(Settings):
     log_axes: StrictBool = False
     claimed_slope: float | None = None
     sw_ucrl_bound: Sizes | None = None
+    figure_width: Annotated[float, Field(ge=2, le=50)] | None = None
+    mathtext: StrictBool = False
+
+    @property
+    def has_slopes(self) -> bool:
+        return self.log_axes or self.claimed_slope is not None

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
 
 from driftrl.agents.recipes import custom, pairing
 from driftrl.agents.recipes import registry as agent_registry
 from driftrl.core.source import SOURCES, source_digest
 from driftrl.envs import registry as env_registry
+from driftrl.studies.digests import library_versions
 
 _JOBS = "driftrl.studies.jobs"
 # Imports that only offer a choice. What is chosen counts on its own, and a job holds its options.
@@ -25,12 +25,6 @@ EVERY_MODULE = sorted(
         ("driftrl.cli", "driftrl.report", "driftrl.studies", "driftrl.public", "driftrl.__main__")
     )
 )
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    """Of the libraries that can change a result."""
-    return {name: version(name) for name in ("NumPy", "Numba", "SciPy")}
 
 
 def engine_digest(chosen: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from driftrl.core.errors import InputError
 from driftrl.io.atomic import atomic_write
-from driftrl.studies.inputs import digest_on_disk
+from driftrl.studies.digests import digest_on_disk
 from driftrl.studies.ownership import is_replaceable
 from driftrl.studies.results import StudyResults
 from driftrl.studies.store import open_store

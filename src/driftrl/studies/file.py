@@ -8,12 +8,12 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, PositiveInt, StrictBool, model_validator
 
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_HORIZON, MAX_SEEDS, check_limit, whole_number
+from driftrl.core.seeds import checked_seeds
 from driftrl.core.settings import Settings
-from driftrl.evaluation.compare import checked_seeds
 from driftrl.studies.display import Display
 
 MAX_RUNS = 10_000_000
@@ -41,6 +41,7 @@ class Options(Settings):
     oracle: bool = True
     gain_regret: bool = False
     trajectories: bool = False
+    diagnose: StrictBool | PositiveInt = False
 
 
 class _Keys(Options, Display):

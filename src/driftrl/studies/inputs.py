@@ -1,36 +1,24 @@
 """All that a worker needs beside the package, held by content so that no disk is shared."""
 
-import hashlib
-import json
-import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ENTRIES, check_limit
 from driftrl.envs.environment import Environment
-from driftrl.envs.registry import FAMILIES, FromFile, family_of, is_model_file
-from driftrl.studies.engine import engine_digest, library_versions
+from driftrl.envs.registry import (
+    FAMILIES,
+    FromFile,
+    environment_named,
+    family_of,
+    is_model_file,
+    users_module,
+)
+from driftrl.studies.digests import digest_of, file_digest, library_versions
+from driftrl.studies.engine import engine_digest
 from driftrl.studies.modules import Module
-
-
-def digest_of(*content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def file_digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def digest_on_disk(file: str | os.PathLike[str]) -> str | None:
-    """None unless it is a file that can be read."""
-    if os.path.isfile(file):
-        with suppress(OSError), open(file, "rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    return None
 
 
 class EnvSource(NamedTuple):
@@ -40,9 +28,12 @@ class EnvSource(NamedTuple):
     values: dict[str, str]
     file: str | None  # with forward slashes: a worker cannot load another system's Path
     content: bytes
+    code: str = ""  # for a user's function, the digest of its source
 
     @staticmethod
     def read(name: str, values: dict[str, str], folder: Path) -> "EnvSource":
+        if users_module(name):
+            return EnvSource(name, values, None, b"")
         stated = name if is_model_file(name, folder) else values.get("trace")
         if stated is None:
             return EnvSource(name, values, None, b"")
@@ -61,11 +52,13 @@ class EnvSource(NamedTuple):
     def key(self) -> str:
         """A file counts by its content and its suffixes, not by where it is."""
         if self.file is None:
-            return digest_of(self.name.lower(), self.values)
+            return digest_of(self.name if self.code else self.name.lower(), self.values, self.code)
         stand_in = file_digest(self.content) + "".join(Path(self.file).suffixes)
         return digest_of(*self._with_file(stand_in))
 
-    def build(self) -> Environment:
+    def build(self, likely_horizon: int | None) -> Environment:
+        if self.code:
+            return environment_named(self.name, self.values, likely_horizon)
         if self.file is None:
             return family_of(self.name, self.values).build(self.name)
         with TemporaryDirectory() as folder:

@@ -4,7 +4,6 @@ import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,13 +24,6 @@ class Job(NamedTuple):
     seed: int
     specs: dict[str, str]  # by run key
     has_users_code: bool
-
-
-@dataclass(frozen=True, eq=False)
-class RunOnFiles(Run):
-    """A run of a user's agent, with the digest of each file that it may rest on."""
-
-    files: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 # By run key: the run, or the text of its error.
@@ -67,11 +59,11 @@ class Workshop:
             key: run for each in alone for key, run in self.run(each, lambda _: tick(0)).items()
         }
 
-    def _build_env(self, env_key: str) -> Environment:
-        return self._inputs.envs[env_key].build()
+    def _build_env(self, env_key: str, horizon: int) -> Environment:
+        return self._inputs.envs[env_key].build(horizon)
 
     def _build_trials(self, env_key: str, horizon: int, options: Options) -> Trials:
-        return Trials(self._env(env_key), horizon, **options.model_dump())
+        return Trials(self._env(env_key, horizon), horizon, **options.model_dump())
 
 
 def describe(error: BaseException) -> str:

@@ -18,9 +18,9 @@ from typing import IO, Any
 from driftrl.core.errors import InputError
 from driftrl.evaluation.threads import in_threads
 from driftrl.studies.inputs import Inputs
-from driftrl.studies.jobs import Job, Outcome, RunOnFiles, Workshop, describe
+from driftrl.studies.jobs import Job, Outcome, Workshop, describe
 from driftrl.studies.modules import importing
-from driftrl.studies.reads import watch_reads
+from driftrl.studies.reads import RunOnFiles, watch_reads
 
 _GRACE_SECONDS = 2
 
@@ -142,7 +142,7 @@ def serve() -> None:
         while True:
             job = messages.get()
             try:
-                inputs.check_engine("the process for your agent")
+                inputs.check_engine("the process for your code")
                 outcome = workshop.run(job)
             except InputError as error:
                 outcome = dict.fromkeys(job.specs, describe(error))

@@ -37,6 +37,7 @@ class Comparison(BaseModel):
     varies_with_seed: bool
     contenders: list[Contender]
     spec: str = ""
+    has_users_env: bool = False
     reward_width: float = 1.0
 
 
@@ -58,5 +59,6 @@ class Manifest(BaseModel):
     inputs: dict[str, str]  # each file that the results rest on, and its digest
     engine: str = ""  # the digest of the code that decides its runs
     chosen: list[str] = []  # the agents and environments that this digest covers, by dotted name
+    installation: str = ""  # the digest of the whole installation that ran it
     origin: str = ""  # as in `Study`
     version: str = ""  # of the driftrl that last ran it

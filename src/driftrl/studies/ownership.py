@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from driftrl.studies.inputs import digest_on_disk
+from driftrl.studies.digests import digest_on_disk
 
 
 def is_replaceable(path: Path, *our_digests: str | None) -> bool:

@@ -19,10 +19,14 @@ from driftrl.core.limits import check_limit
 from driftrl.core.settings import format_spec, parse_spec
 from driftrl.envs.environment import Environment
 from driftrl.envs.informant import Informant
+from driftrl.envs.own import OwnEnvironment
+from driftrl.envs.registry import users_module
+from driftrl.evaluation.recording import sample_steps
 from driftrl.evaluation.trial import check_oracle_size
+from driftrl.studies.digests import digest_of, file_digest, installation_digest
 from driftrl.studies.engine import EVERY_MODULE, engine_digest
 from driftrl.studies.file import AgentEntry, EnvEntry, Experiment, Grid, Options, Study, points_of
-from driftrl.studies.inputs import EnvSource, Inputs, digest_of, file_digest
+from driftrl.studies.inputs import EnvSource, Inputs
 from driftrl.studies.manifest import Comparison, Contender, Manifest, Section
 from driftrl.studies.modules import Module, importing, libraries_of, read_modules, versions_of
 
@@ -80,6 +84,7 @@ class Plan:
             engine=self.inputs.engine,
             chosen=self.inputs.chosen,
             origin=study.origin,
+            installation=installation_digest(),
             version=version("driftrl"),
         )
 
@@ -107,13 +112,19 @@ class Plan:
     ) -> Comparison:
         env_spec = _spec(entry.name, point)
         source = EnvSource.read(*parse_spec(env_spec), self._study.folder)
+        module = users_module(source.name)
+        modules = self._read([module] if module else [], "environment", env_spec)
+        source = source._replace(code=digest_of(*_code_of(modules)) if module else "")
         env_key = source.key()
-        if env_key not in self._envs:
-            self.inputs.envs[env_key], self._envs[env_key] = source, source.build()
+        with importing(modules):
+            if env_key not in self._envs:
+                self.inputs.envs[env_key], self._envs[env_key] = source, source.build(horizon)
+            env = self._envs[env_key]
+            informant = env.informant(horizon, 0)
+            if isinstance(env, OwnEnvironment):
+                env.check_repeatable(informant.path.horizon)
         if source.file:
             self._files[str(Path(source.file).absolute())] = file_digest(source.content)
-        env = self._envs[env_key]
-        informant = env.informant(horizon, 0)
         if experiment.options.oracle:
             try:
                 check_oracle_size(informant.path)
@@ -121,7 +132,13 @@ class Plan:
                 raise InputError(str(error).replace("--no-oracle", "oracle = false")) from None
         if experiment.options.trajectories:
             check_limit("the length of a stored trajectory", informant.path.horizon, MAX_KEPT_STEPS)
-        world = self._engine([source.module]), env_key, informant.path.horizon
+        if experiment.options.diagnose:
+            sample_steps(experiment.options.diagnose, informant.path.horizon, env.allowed.size)
+        world = (
+            self._engine(EVERY_MODULE if module else [source.module]),
+            env_key,
+            informant.path.horizon,
+        )
         path_key, tuning_key = (
             digest_of(*world, each.model_dump()) for each in (experiment.options, TUNING)
         )
@@ -147,6 +164,7 @@ class Plan:
             varies_with_seed=env.varies_with_seed,
             contenders=contenders,
             spec=env_spec,
+            has_users_env=bool(module),
             reward_width=env.reward_range[1] - env.reward_range[0],
         )
 
@@ -175,32 +193,40 @@ class Plan:
     def _identity(self, spec: str) -> str:
         if spec not in self._agents:
             named = users_modules(spec)
-            modules: dict[str, Module] = {}
-            for name in named:
-                modules |= read_modules(name, self._study.folder, self.inputs.modules)
+            modules = self._read(named, "agent", spec)
             with importing(modules):
                 recipe = recipe_for(spec)
-            for name in named:
-                if name not in modules and name.partition(".")[0] != "driftrl":
-                    raise InputError(
-                        f"{spec}: a study keys its runs by their source, so the agent must be in "
-                        f"a .py file of its own, and {name} is not one"
-                    )
-            sources = {name: file_digest(module.source) for name, module in modules.items()}
-            self.inputs.modules |= modules
-            self._files |= {modules[name].file: digest for name, digest in sources.items()}
             libraries, kind = libraries_of(modules), type(recipe)
             may_use_any = any(name.partition(".")[0] == "driftrl" for name in (*named, *libraries))
             engine = self._engine(
                 EVERY_MODULE if may_use_any else [f"{kind.__module__}.{kind.__name__}"]
             )
-            code = kind.__name__, engine, sources, versions_of(libraries - {"driftrl"})
+            code = kind.__name__, engine, *_code_of(modules)
             self._agents[spec] = recipe, digest_of(*parse_spec(spec), *code)
         return self._agents[spec][1]
+
+    def _read(self, named: list[str], kind: str, spec: str) -> dict[str, Module]:
+        """These modules of the user's and those that they import, which travel with the study."""
+        modules: dict[str, Module] = {}
+        for name in named:
+            modules |= read_modules(name, self._study.folder, self.inputs.modules)
+            if name not in modules and name.partition(".")[0] != "driftrl":
+                raise InputError(
+                    f"cannot import {spec}: a study keys its runs by their source, so the {kind} "
+                    f"must be in a .py file of its own, and there is none for {name}"
+                )
+        self.inputs.modules |= modules
+        self._files |= {each.file: file_digest(each.source) for each in modules.values()}
+        return modules
 
     def _engine(self, chosen: list[str]) -> str:
         self._chosen.update(chosen)
         return engine_digest(chosen)
+
+
+def _code_of(modules: Mapping[str, Module]) -> tuple[dict[str, str], dict[str, str]]:
+    sources = {name: file_digest(module.source) for name, module in modules.items()}
+    return sources, versions_of(libraries_of(modules) - {"driftrl"})
 
 
 def _spec(base: str, point: Mapping[str, Any]) -> str:

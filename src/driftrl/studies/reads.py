@@ -6,13 +6,22 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-from driftrl.studies.inputs import digest_on_disk
+from driftrl.evaluation.run import Run
+from driftrl.studies.digests import digest_on_disk
 
 _COMPILE_CACHE = ".nbi", ".nbc"
+
+
+@dataclass(frozen=True, eq=False)
+class RunOnFiles(Run):
+    """A run of users' code, with the digest of each file that it may rest on."""
+
+    files: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def watch_reads(keyed_files: Iterable[str]) -> dict[str, str]:

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.core.markup import macros_of
 from driftrl.evaluation.results import METRICS, Results
-from driftrl.studies.engine import engine_digest
-from driftrl.studies.inputs import digest_on_disk
+from driftrl.studies.digests import digest_on_disk, installation_digest
 from driftrl.studies.manifest import Comparison, Manifest, Section
 from driftrl.studies.store import Store, open_store
 from driftrl.studies.tabulating import Row, Sheet, parameters_in, types_of
@@ -217,6 +216,17 @@ def _has_changed(file: str, digest: str) -> bool:
     return digest_on_disk(file) not in (None, digest)
 
 
+def _has_our_engine(manifest: Manifest) -> bool:
+    if manifest.installation == installation_digest():
+        return True
+    if not manifest.chosen:
+        return False
+    # Imported late, because it loads the compiler and every agent.
+    from driftrl.studies.engine import engine_digest
+
+    return manifest.engine == engine_digest(manifest.chosen)
+
+
 def _name_of(section: Section, manifest: Manifest) -> str:
     """Its title, or else its number."""
     numbers = (number for number, each in enumerate(manifest.sections, 1) if each is section)
@@ -226,7 +236,7 @@ def _name_of(section: Section, manifest: Manifest) -> str:
 def _caveats(store: Store, manifest: Manifest, missing: int) -> list[str]:
     notes = [f"Runs that have failed or are still to do: {missing:,}."] * (missing > 0)
     notes += edge_warnings(manifest)
-    if manifest.engine != engine_digest(manifest.chosen):
+    if not _has_our_engine(manifest):
         notes.append("These results come from another version of driftrl, NumPy, Numba or SciPy.")
     changed = [file for file, digest in manifest.inputs.items() if _has_changed(file, digest)]
     for file in dict.fromkeys([*changed, *outdated_reads(store, manifest).values()]):

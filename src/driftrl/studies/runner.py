@@ -146,8 +146,9 @@ def _jobs_for(
     path = comparison.env_key, comparison.path_key, comparison.horizon, options, seed
     built_in = ((key, spec) for key, spec in specs.items() if key not in users)
     # A job holds all its trajectories in memory.
-    room = MAX_KEPT_STEPS // comparison.horizon if options.trajectories else _AGENTS_PER_JOB
+    keeps_steps = options.trajectories or options.diagnose
+    room = MAX_KEPT_STEPS // comparison.horizon if keeps_steps else _AGENTS_PER_JOB
     while batch := dict(islice(built_in, min(room, _AGENTS_PER_JOB))):
-        yield Job(*path, batch, False)
+        yield Job(*path, batch, comparison.has_users_env)
     # Alone, so that one that crashes its process takes no other run with it.
     yield from (Job(*path, {key: spec}, True) for key, spec in specs.items() if key in users)

@@ -14,18 +14,23 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from driftrl.core.arrays import Records
+from driftrl.core.arrays import Floats, Records
 from driftrl.core.errors import InputError, unknown_name
-from driftrl.envs.variation import Variation
+from driftrl.envs.budget import Variation
+from driftrl.evaluation.diagnosis import Diagnosis
 from driftrl.evaluation.run import Run, Yardsticks
-from driftrl.studies.jobs import Job, Outcome, RunOnFiles
 from driftrl.studies.manifest import Manifest
+from driftrl.studies.reads import RunOnFiles
+
+if TYPE_CHECKING:
+    from driftrl.studies.jobs import Job, Outcome
 
 STORE_FILE, _LOCK_FILE = "results.sqlite", ".driftrl.lock"
 _APPLICATION_ID = int.from_bytes(b"drft")
@@ -50,6 +55,8 @@ COMMIT;
 _UPGRADES = [
     (
         "ALTER TABLE outputs ADD COLUMN digest TEXT",
+        "ALTER TABLE paths ADD COLUMN gain_curve BLOB",
+        "ALTER TABLE runs ADD COLUMN diagnosis BLOB",
         "CREATE TABLE reads (key TEXT, file TEXT, digest TEXT, PRIMARY KEY (key, file, digest))",
     ),
 ]
@@ -84,7 +91,7 @@ class Store:
         )
         return Manifest.model_validate_json(found.fetchone()[0])
 
-    def add(self, job: Job, outcome: Outcome) -> None:
+    def add(self, job: "Job", outcome: "Outcome") -> None:
         """Nothing is written until `commit`, which keeps the file's lock short."""
         self._waiting.append((job, outcome))
 
@@ -94,7 +101,7 @@ class Store:
             for job, outcome in waiting:
                 rows = [(key, job.seed, *_run_row(run)) for key, run in outcome.items()]
                 self._database.executemany(
-                    f"REPLACE INTO runs VALUES ({', '.join('?' * 10)})", rows
+                    f"REPLACE INTO runs VALUES ({', '.join('?' * 11)})", rows
                 )
                 reads = (
                     (key, *read)
@@ -107,7 +114,9 @@ class Store:
                 # Tuning seeds are negative, and their paths are never shown.
                 if runs and job.seed >= 0:
                     row = job.path_key, job.seed, *_path_row(runs[0].yardsticks)
-                    self._database.execute(f"REPLACE INTO paths VALUES ({', '.join('?' * 9)})", row)
+                    self._database.execute(
+                        f"REPLACE INTO paths VALUES ({', '.join('?' * 10)})", row
+                    )
 
     def reads(self) -> list[tuple[str, str, str]]:
         """(key, file, digest), for each file that a user's agent read."""
@@ -130,7 +139,11 @@ class Store:
         return dict(self._database.execute(query, (key,)))
 
     def yardsticks(self, path_key: str) -> dict[int, Yardsticks]:
-        rows = self._database.execute("SELECT * FROM paths WHERE key = ?", (path_key,))
+        rows = self._database.execute(
+            "SELECT seed, variation, change_steps, optimal, uniform, total_gain, marks, "
+            f"optimal_curve, {self._since_version_2('gain_curve')} FROM paths WHERE key = ?",
+            (path_key,),
+        )
         return {
             seed: Yardsticks(
                 Variation(*json.loads(variation)),
@@ -138,10 +151,11 @@ class Store:
                 tuple(json.loads(changes)),
                 optimal,
                 uniform,
-                None if curve is None else np.frombuffer(curve, "<f8"),
+                _curve_in(curve),
                 gain,
+                _curve_in(gains),
             )
-            for _, seed, variation, changes, optimal, uniform, gain, marks, curve in rows
+            for seed, variation, changes, optimal, uniform, gain, marks, curve, gains in rows
         }
 
     def runs(
@@ -150,10 +164,11 @@ class Store:
         """By seed, under these labels, for the seeds that `yardsticks` has."""
         rows = self._database.execute(
             "SELECT seed, reward, realised_reward, seconds, told, notes, reward_curve, "
-            "length(trajectory) FROM runs WHERE key = ? AND error IS NULL",
+            f"length(trajectory), length({self._since_version_2('diagnosis')}) "
+            "FROM runs WHERE key = ? AND error IS NULL",
             (key,),
         )
-        folder = self.folder.absolute()
+        folder, notes_in = self.folder.absolute(), cache(lambda text: tuple(json.loads(text)))
         return {
             seed: Run(
                 env,
@@ -166,23 +181,24 @@ class Store:
                 yardsticks[seed],
                 np.frombuffer(curve, "<f8"),
                 json.loads(told),
-                tuple(json.loads(notes)),
-                partial(_read_trajectory, folder, key, seed) if has_trajectory else None,
+                notes_in(notes),
+                partial(_read_trajectory, folder, key, seed) if has_steps else None,
+                partial(_read_diagnosis, folder, key, seed) if is_diagnosed else None,
             )
-            for seed, reward, realised, seconds, told, notes, curve, has_trajectory in rows
+            for seed, reward, realised, seconds, told, notes, curve, has_steps, is_diagnosed in rows
             if seed in yardsticks
         }
 
-    def trajectory(self, key: str, seed: int) -> Records:
-        query = "SELECT trajectory FROM runs WHERE key = ? AND seed = ?"
+    def blob(self, column: str, key: str, seed: int) -> io.BytesIO:
+        query = f"SELECT {column} FROM runs WHERE key = ? AND seed = ?"
         found = self._database.execute(query, (key, seed)).fetchone()
         if found is None:
             raise InputError(f"{self.folder} no longer holds this run")
-        return np.load(io.BytesIO(found[0]), allow_pickle=False)
+        return io.BytesIO(found[0])
 
     def outputs(self) -> dict[str, str | None]:
         """The digest of each file that driftrl wrote. A folder has none, nor did version 1."""
-        digest = "digest" if _version(self._database) > 1 else "NULL"
+        digest = self._since_version_2("digest")
         return dict(self._database.execute(f"SELECT name, {digest} FROM outputs"))
 
     def record_output(self, name: str, digest: str | None) -> None:
@@ -194,6 +210,9 @@ class Store:
         """A file that appears under this name later is someone else's."""
         with self._database:
             self._database.execute("DELETE FROM outputs WHERE name = ?", (name,))
+
+    def _since_version_2(self, column: str) -> str:
+        return column if _version(self._database) > 1 else "NULL"
 
 
 @contextmanager
@@ -225,7 +244,13 @@ def open_store(folder: str | os.PathLike[str], *, create: bool = False) -> Itera
 
 def _read_trajectory(folder: Path, key: str, seed: int) -> Records:
     with open_store(folder) as store:
-        return store.trajectory(key, seed)
+        return np.load(store.blob("trajectory", key, seed), allow_pickle=False)
+
+
+def _read_diagnosis(folder: Path, key: str, seed: int) -> Diagnosis:
+    with open_store(folder) as store:
+        arrays = np.load(store.blob("diagnosis", key, seed), allow_pickle=False)
+    return Diagnosis.from_arrays(dict(arrays))
 
 
 @contextmanager
@@ -281,18 +306,20 @@ def _upgrade(database: sqlite3.Connection) -> None:
 
 def _run_row(run: Run | str) -> tuple[object, ...]:
     if isinstance(run, str):
-        return run, *[None] * 7
-    trajectory = None
+        return run, *[None] * 8
+    trajectory = diagnosis = None
     if run.trajectory is not None:
         np.save(buffer := io.BytesIO(), run.trajectory)
         trajectory = buffer.getvalue()
+    if run.diagnosis is not None:
+        np.savez_compressed(buffer := io.BytesIO(), **run.diagnosis.to_arrays())
+        diagnosis = buffer.getvalue()
     texts = json.dumps(run.told), json.dumps(run.notes)
-    curve = run.reward_curve.astype("<f8").tobytes()
-    return None, run.reward, run.realised_reward, run.seconds, *texts, curve, trajectory
+    curve = _bytes_of(run.reward_curve)
+    return None, run.reward, run.realised_reward, run.seconds, *texts, curve, trajectory, diagnosis
 
 
 def _path_row(path: Yardsticks) -> tuple[object, ...]:
-    curve = None if path.optimal_curve is None else path.optimal_curve.astype("<f8").tobytes()
     texts = json.dumps(path.variation), json.dumps(path.change_steps)
     return (
         *texts,
@@ -300,5 +327,14 @@ def _path_row(path: Yardsticks) -> tuple[object, ...]:
         path.uniform,
         path.total_gain,
         path.marks.astype("<i8").tobytes(),
-        curve,
+        _bytes_of(path.optimal_curve),
+        _bytes_of(path.gain_curve),
     )
+
+
+def _bytes_of(curve: Floats | None) -> bytes | None:
+    return None if curve is None else curve.astype("<f8").tobytes()
+
+
+def _curve_in(stored: bytes | None) -> Floats | None:
+    return None if stored is None else np.frombuffer(stored, "<f8")

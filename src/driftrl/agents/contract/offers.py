@@ -4,11 +4,12 @@ For its best guess a learner needs one of `Guesses`, `Rates` and `Estimating`, w
 that order.
 """
 
+from collections.abc import Mapping
 from typing import Any, Protocol, Self, runtime_checkable
 
 from driftrl.agents.contract.estimates import Estimates, TrackRecord
 from driftrl.agents.contract.knowledge import Knowledge
-from driftrl.core.arrays import Bools, Floats
+from driftrl.core.arrays import Bools, Floats, Ints
 
 
 @runtime_checkable
@@ -45,6 +46,18 @@ class Vouches(Estimating, Protocol):
 class Detailed(Protocol):
     def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
         """Further fields of an `Insight`, in the user's units."""
+
+
+@runtime_checkable
+class Diagnosable(Protocol):
+    def diagnostics(self) -> Mapping[str, Any]:
+        """Numbers or arrays by name, for a `Diagnosis`. It runs in Python and changes nothing."""
+
+
+@runtime_checkable
+class FollowsPlan(Protocol):
+    def planned_policy(self) -> Ints | None:
+        """The action in each state under its latest plan, if it has made one."""
 
 
 @runtime_checkable

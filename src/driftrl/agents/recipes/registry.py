@@ -6,10 +6,11 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from driftrl.agents import recipes
-from driftrl.agents.recipes.custom import CustomAgent, import_object, label_of
+from driftrl.agents.recipes.custom import CustomAgent
 from driftrl.agents.recipes.pairing import Pairing, PartLike
 from driftrl.agents.recipes.recipe import Recipe
 from driftrl.core.errors import InputError
+from driftrl.core.importing import import_object, label_of
 from driftrl.core.settings import format_spec, look_up, parse_spec
 
 RECIPES: dict[str, type[Recipe]] = dict(

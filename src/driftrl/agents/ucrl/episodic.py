@@ -11,14 +11,15 @@ import numpy as np
 
 from driftrl.agents.contract.choice import best_allowed
 from driftrl.agents.contract.estimates import Estimates
-from driftrl.agents.contract.offers import Estimating
+from driftrl.agents.contract.offers import Diagnosable, Estimating
 from driftrl.agents.contract.task import Task
 from driftrl.agents.ucrl.belief.contract import Belief
+from driftrl.agents.ucrl.belief.posterior import Posterior
 from driftrl.agents.ucrl.memory.contract import Memory, Reporting
 from driftrl.agents.ucrl.memory.counts import Counts
 from driftrl.agents.ucrl.memory.schedules import NEVER
 from driftrl.agents.ucrl.planning.evi import FORBIDDEN, Planner, plan
-from driftrl.core.arrays import Bools, Floats, Records, records
+from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.jit.compile import compiled_apart, part
 from driftrl.jit.indexing import unsigned
 from driftrl.jit.random import Random, uniform
@@ -113,6 +114,29 @@ class Episodic(NamedTuple):
 
     def details(self, reward_range: tuple[float, float]) -> dict[str, Any]:
         return self.memory.details() if isinstance(self.memory, Reporting) else {}
+
+    def planned_policy(self) -> Ints | None:
+        has_plan = self.planner.outcome[0]["plans"] > 0
+        return self.episode.choices["action"].astype(np.int64) if has_plan else None
+
+    def diagnostics(self) -> dict[str, Any]:
+        rewards = self.planner.rewards
+        by_pair = {"optimistic_reward": rewards}
+        # A posterior has no confidence set, and uses that field for something else.
+        if not isinstance(self.belief, Posterior):
+            by_pair["radius"] = self.memory.counts.pairs["radius"].reshape(rewards.shape)
+        return {
+            **self.planning_totals(),
+            **{key: np.where(rewards == FORBIDDEN, np.nan, by_pair[key]) for key in by_pair},
+            **(self.memory.diagnostics() if isinstance(self.memory, Diagnosable) else {}),
+        }
+
+    def planning_totals(self) -> dict[str, Any]:
+        return {
+            "episodes": self.planner.outcome[0]["plans"],
+            "optimistic_gain": self.planner.outcome[0]["gain"],
+            "tied_steps": self.episode.status[0]["tied_steps"],
+        }
 
 
 @compiled_apart

@@ -7,7 +7,7 @@ exceeds `widening_budget`·√t restarts everything, as the tests of `multiscale
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -98,6 +98,13 @@ class Master(NamedTuple):
         if self.schedule.intervals[order]["is_fresh"] or not self.plans[order]["is_running"]:
             _plan_widened(self, order)
         return order
+
+    def planned_policy(self) -> Ints | None:
+        return self.base(int(self.schedule.block[0]["playing"])).planned_policy()
+
+    def diagnostics(self) -> dict[str, Any]:
+        playing = self.base(int(self.schedule.block[0]["playing"]))
+        return playing.planning_totals() | {"restarts": self.schedule.firings.sum()}
 
     def act(self, state: int, allowed: Bools) -> int:
         return self.base(self.playing()).follow(state, allowed)

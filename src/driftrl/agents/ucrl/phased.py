@@ -5,7 +5,7 @@ phase is always the next one.
 """
 
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from driftrl.agents.ucrl.memory.counts import Counts
 from driftrl.agents.ucrl.memory.everything import Everything
 from driftrl.agents.ucrl.planning.cyclic import CyclicPlanner
 from driftrl.agents.ucrl.planning.evi import Planner, plan
-from driftrl.core.arrays import Bools, Floats, Records, records
+from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.core.limits import check_limit
 from driftrl.jit.compile import part
 
@@ -84,6 +84,14 @@ class Phased(NamedTuple):
             self.status[0]["has_guess"] = True
         for action in range(len(values)):
             values[action] = self.guess.action_values[self.row_of(state), action]
+
+    def planned_policy(self) -> Ints | None:
+        """That of the current phase."""
+        plan = self.inner.planned_policy()
+        return None if plan is None else plan.reshape(self.period, -1)[self.status[0]["phase"]]
+
+    def diagnostics(self) -> dict[str, Any]:
+        return self.inner.planning_totals()
 
     def gain_from(self, state: int) -> float:
         kernels.rate(self, state, np.zeros(self.guess.rewards.shape[1]))

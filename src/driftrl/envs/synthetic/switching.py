@@ -1,6 +1,6 @@
 """The setting of the SW-UCRL paper: unrelated models, one after another."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -16,13 +16,18 @@ ChangeCount = Annotated[int, Field(ge=0, le=1_000_000)]
 
 
 class Switching(RandomModels):
-    """The whole model is drawn afresh at evenly spaced steps."""
+    """The whole model is drawn afresh at evenly spaced steps, or at random ones."""
 
     n_states: PositiveInt = 5
     changes: ChangeCount = 4
+    timing: Literal["even", "random"] = "even"
 
     def path(self, horizon: int, seed: int) -> Path:
         schedule = even_schedule(self.changes, horizon)
+        if self.timing == "random":
+            random = generator(seed, Stream.PATH, 0, 1)
+            steps = 1 + random.choice(horizon - 1, self.changes, replace=False)
+            schedule = schedule._replace(first_steps=np.append(0, np.sort(steps)))
         return ScheduledPath(lambda i: self.model(i, seed), self.changes + 1, schedule, horizon)
 
     def model(self, index: int, seed: int) -> MDP:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from driftrl.core.limits import MAX_HORIZON, whole_number
+from driftrl.core.seeds import checked_seeds
 from driftrl.core.settings import look_up
-from driftrl.evaluation.compare import checked_seeds
 from driftrl.studies.file import Experiment, Study, read_study
 
 STUDY_FILES = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.toml"))}

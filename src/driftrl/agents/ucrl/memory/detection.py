@@ -66,3 +66,6 @@ class Detecting(NamedTuple):
 
     def details(self) -> dict[str, Any]:
         return {"changes": sorted(self.alarm_steps[: self.clock[0]["alarms"]].tolist())}
+
+    def diagnostics(self) -> dict[str, int]:
+        return {"alarms": self.clock[0]["alarms"]}

@@ -74,3 +74,6 @@ class HedgedWindow(NamedTuple):
             self.bandit.learn(block["arm"], block["reward"] / block["observed"])
             block["finished"] += 1
         block["arm"], block["observed"], block["reward"] = self.bandit.draw(self.random), 0, 0.0
+
+    def diagnostics(self) -> dict[str, int]:
+        return {"restarts": self.block[0]["finished"], "window": len(self.window().ring)}

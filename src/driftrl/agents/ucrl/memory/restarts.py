@@ -74,3 +74,6 @@ class Restarts(NamedTuple):
             share * table[row, 0],
             share * table[row, 1],
         )
+
+    def diagnostics(self) -> dict[str, int]:
+        return {"restarts": self.clock[0]["phase"] - 1}
