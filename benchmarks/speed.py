@@ -27,6 +27,7 @@ MEASURES = {
             "reading",
             "fitting",
             "controller_fitting",
+            "service",
         )
     },
 }

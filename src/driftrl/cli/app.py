@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from driftrl.cli.compare import compare
+from driftrl.cli.compile import compile_ahead
 from driftrl.cli.evaluate import evaluate
 from driftrl.cli.export import export
 from driftrl.cli.fit import fit
@@ -13,6 +14,7 @@ from driftrl.cli.listing import list_names
 from driftrl.cli.report import report
 from driftrl.cli.reproduce import reproduce
 from driftrl.cli.run import run
+from driftrl.cli.serve import serve
 from driftrl.cli.solve import solve
 
 app = typer.Typer(
@@ -28,11 +30,13 @@ app.command("solve")(solve)
 app.command("fit")(fit)
 app.command("evaluate")(evaluate)
 app.command("inspect")(inspect)
+app.command("serve")(serve)
 app.command("list")(list_names)
 app.command("run")(run)
 app.command("report")(report)
 app.command("export")(export)
 app.command("reproduce")(reproduce)
+app.command("compile")(compile_ahead)
 
 
 def _show_version(wanted: bool) -> None:

@@ -20,7 +20,14 @@ def export(
         bool, typer.Option("--tuning", help="Write the tuning runs in place of the reported ones.")
     ] = False,
 ) -> None:
-    """Write a study's results as a table, with a row per run."""
+    """Write a study's results with a row per run, or a service's journal as a log."""
+    from driftrl.service.journal import JOURNAL
+
+    if (folder / JOURNAL).exists() and study is None and not tuning:
+        from driftrl.service.export import export_log
+
+        print_lines([*export_log(folder, file, overwrite), f"Wrote {file}."])
+        return
     from driftrl.studies import export as exporting
     from driftrl.studies.results import load_results
 

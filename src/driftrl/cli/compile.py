@@ -1,0 +1,50 @@
+"""``driftrl compile``."""
+
+import time
+from functools import partial
+
+from driftrl.cli.output import print_lines
+
+_STEPS = 2000
+
+
+def compile_ahead() -> None:
+    """Compile ahead of time, as when you build a container image.
+
+    It covers the default live agent, any controller and its guard, and `driftrl compare` with no
+    options. Other agents still compile on first use. NUMBA_CACHE_DIR says where the code is kept.
+    """
+    from driftrl.live.control.rehearsal import rehearse
+
+    for what, work in {
+        "The live agent": _live_agent,
+        "The controller and its guard": partial(rehearse, tabular=False),
+        "The controller with no step function or outside readings": partial(rehearse, tabular=True),
+        "The default comparison": _comparison,
+    }.items():
+        began = time.perf_counter()
+        work()
+        print_lines([f"{what}: ready after {time.perf_counter() - began:.1f} s."])
+
+
+def _live_agent() -> None:
+    import pandas as pd
+
+    from driftrl.live.factory import make_agent
+    from driftrl.live.fitting import fit
+
+    agent = make_agent(n_states=2, n_actions=2)
+    for state in 0, 1:
+        agent.observe(state, agent.act(state), state, 1 - state)
+    agent.act(0, explore=False)
+    agent.inspect()
+    agent.advance(1)
+    fit(pd.DataFrame({"state": [0, 1], "action": 0, "reward": 0.5, "next_state": [1, 0]}))
+
+
+def _comparison() -> None:
+    from driftrl.envs.registry import make_env
+    from driftrl.evaluation.compare import compare, default_agents
+
+    env = make_env("drift")
+    compare(env, default_agents(env, with_calibrated=True), horizon=_STEPS, seeds=2)

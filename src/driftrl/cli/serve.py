@@ -1,0 +1,47 @@
+"""``driftrl serve``."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from driftrl.cli import controllers
+from driftrl.cli.output import print_lines
+from driftrl.core.errors import InputError
+
+
+def serve(
+    controller: Annotated[
+        str,
+        typer.Argument(metavar="MODULE:NAME", help="A Controller, or a function that makes one."),
+    ],
+    state: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where it keeps all that it has been told.")
+    ],
+    host: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="Beyond loopback, set DRIFTRL_TOKEN to a secret."),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
+    ] = 8000,
+    journal_mb: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Beyond this size, its oldest rows are dropped.")
+    ] = 256,
+) -> None:
+    """Run a controller as an HTTP service that survives a crash."""
+    try:
+        from driftrl.service import gate, server
+    except ModuleNotFoundError as error:
+        raise InputError(f"serve needs {error.name}: pip install 'driftrl[serve]'") from None
+
+    if ":" not in controller:
+        raise InputError(f"serve needs module:name, not {controller!r}")
+    given, token = (
+        controllers.controller_named(controller, None),
+        os.getenv(gate.TOKEN_VARIABLE, ""),
+    )
+    server.serve(
+        given, state, journal_mb * 2**20, (host, port), token.strip(), lambda x: print_lines([x])
+    )

@@ -1,0 +1,84 @@
+"""The journal as a log that `fit` and `evaluate` read."""
+
+import json
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from driftrl.core.errors import InputError
+from driftrl.io.atomic import atomic_write
+from driftrl.io.sheets import as_text, is_parquet, write_parquet
+from driftrl.live.control.arguments import checked_time, checked_unit
+from driftrl.live.control.files import FILE
+from driftrl.live.ownership import is_vacant
+from driftrl.service.journal import SNAPSHOT, Journal
+
+_UNNAMED = "unnamed"
+_LATEST_DATE = 9e9  # in seconds; pandas ends in the year 2262
+
+
+def export_log(folder: Path, file: Path, overwrite: bool) -> list[str]:
+    """Write a row for each decision that the journal holds. Return what to tell the user."""
+    as_parquet = is_parquet(file)
+    outline = FILE.read(folder / SNAPSHOT).manifest["outline"]
+    log = _decisions(folder, outline["inputs"])
+    notes = [f"The log has {len(log):,} decisions, from the id {log.index[0]:,} on."]
+    units, times = log.pop("(unit)"), log.pop("(time)")
+    if units.any():
+        units = units.replace("", _UNNAMED)
+        cells = units if as_parquet else units.map(as_text)
+        log.insert(0, name := _free_name("unit", log), cells)
+        notes.append(f"Give fit and evaluate --unit {name}.")
+        if not cells.equals(units):
+            notes.append(
+                "Names of units that a spreadsheet would run as formulas now start with an "
+                "apostrophe. A .parquet file keeps them as they are."
+            )
+    if times.notna().any():
+        if times.abs().max() < _LATEST_DATE:
+            times = pd.to_datetime(times, unit="s").dt.round("us")
+        log.insert(0, _free_name("time", log), times)
+    with atomic_write(file) as temporary:
+        if not (overwrite or is_vacant(file)):
+            raise InputError(f"{file} exists. Choose another name, or pass --overwrite")
+        if as_parquet:
+            write_parquet(log, temporary, file)
+        else:
+            log.to_csv(temporary, index=False)
+    return notes
+
+
+def _decisions(folder: Path, inputs: Collection[str]) -> pd.DataFrame:
+    """By id. No reading's name has brackets, so the unit and the time are given them."""
+    rows: dict[int, dict[str, Any]] = {}
+    with closing(Journal(folder, read_only=True)) as journal:
+        for call in journal.after(0):
+            for item, answer in zip(json.loads(call.items), json.loads(call.answers), strict=True):
+                readings = item.get("readings") or {}
+                if call.kind == "decide":
+                    time = item.get("time")
+                    row = {
+                        "(unit)": checked_unit(item.get("unit")),
+                        "(time)": float("nan") if time is None else checked_time(time),
+                        **{name: each for name, each in readings.items() if name not in inputs},
+                    }
+                    rows.setdefault(
+                        answer["id"], row | {"action": answer["action"], "reward": None}
+                    )
+                elif answer["counted"] and (found := rows.get(item["id"])):
+                    found["reward"] = item["reward"]
+                    if item.get("action") is not None:
+                        found["action"] = item["action"]
+                    for name, each in readings.items():
+                        if each is not None:
+                            found[name if name in inputs else f"next_{name}"] = each
+    if not rows:
+        raise InputError(f"the journal in {folder} holds no decision yet")
+    return pd.DataFrame(list(rows.values()), index=list(rows))
+
+
+def _free_name(name: str, log: pd.DataFrame) -> str:
+    return f"{name} of decision" if name in map(str.lower, log.columns) else name

@@ -1,0 +1,186 @@
+"""What the journal keeps through failures and changes of code, with no HTTP in between."""
+
+import shutil
+from functools import partial
+
+import pandas as pd
+import pytest
+from support.systems import demands, order_up_to, play, sell, shop
+
+from driftrl import Controller
+from driftrl.core.errors import InputError
+from driftrl.live.control.keeping import Backstage
+from driftrl.live.control.units import Decision
+from driftrl.service.export import export_log
+from driftrl.service.journal import JOURNAL, SNAPSHOT
+from driftrl.service.keeper import Job, Keeper, StorageError
+
+START, RULE = {"stock": 5}, order_up_to(18)
+
+
+class Kept(Keeper):
+    """With the methods of a controller."""
+
+    def __init__(self, folder, system=None, rule=RULE, most_bytes=2**30):
+        super().__init__(Controller(system or shop(), rule), folder, most_bytes)
+
+    def ask(self, kind, *items, key=None):
+        [result] = self.run([Job(kind, list(items), True, key)])
+        self.save_if_due()
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def decide(self, readings, key=None, **options):
+        return Decision(**self.ask("decide", {"readings": readings, **options}, key=key)[0])
+
+    def observe(self, id, reward, readings, **options):
+        report = {"id": id, "reward": reward, "readings": readings, **options}
+        return self.ask("observe", report)[0]["counted"]
+
+
+@pytest.fixture(autouse=True)
+def no_timed_snapshots(monkeypatch):
+    monkeypatch.setattr("driftrl.service.keeper.REPLAY_SECONDS", 1e9)
+
+
+def crashed(folder):
+    """What a kill would leave."""
+    return shutil.copytree(folder, folder.with_name(f"{folder.name}2"))
+
+
+def go_on_alike(*controllers, seed=1):
+    first, *others = (play(each, START, demands(60, seed))[1] for each in controllers)
+    assert all(each == first for each in others)
+
+
+def test_a_batch_that_the_rule_breaks_halfway_leaves_no_trace(tmp_path):
+    def rule(stock):
+        return RULE(stock) if stock != 0.5 else 1 / 0
+
+    kept, unbroken = Kept(tmp_path / "a", rule=rule), Controller(shop(), rule)
+    go_on_alike(kept, unbroken)
+    good, bad = {"readings": START}, {"readings": {"stock": 0.5}}
+    jobs = [Job("decide", [good]), Job("decide", [good, bad], True), Job("decide", [good])]
+    first, refused, last = kept.run(jobs)
+    assert "ZeroDivisionError" in str(refused)
+    assert first + last == [unbroken.decide(START)._asdict() for _ in range(2)]
+    go_on_alike(kept, unbroken, Kept(crashed(tmp_path / "a"), rule=rule), seed=2)
+
+
+def test_a_mistake_in_a_request_costs_no_replay(tmp_path):
+    kept = Kept(tmp_path)
+    kept.decide(START)
+    controller = kept.controller
+    with pytest.raises(InputError, match="time"):
+        kept.decide(START, time=1)
+    assert kept.controller is controller
+
+
+def test_a_write_that_fails_takes_the_controller_back(tmp_path):
+    kept, unbroken = Kept(tmp_path / "a"), Controller(shop(), RULE)
+    go_on_alike(kept, unbroken)
+    kept.journal._db.execute("PRAGMA max_page_count = 1")
+    for _ in range(2):
+        jobs = [Job("decide", [{"readings": START}] * size, True) for size in (1, 500)]
+        assert [type(each) for each in kept.run(jobs)] == [StorageError] * 2
+    assert kept.controller.status() == unbroken.status()
+    kept.journal._db.execute("PRAGMA max_page_count = 100000")
+    go_on_alike(kept, unbroken, Kept(crashed(tmp_path / "a")), seed=2)
+
+
+def priced(stock, action, demand, price):
+    reward, after = sell(stock, action, demand)
+    return reward - price * action, after
+
+
+@pytest.mark.parametrize(
+    ("changes", "rule", "extra"),
+    [
+        ({}, order_up_to(12), {}),
+        ({}, None, {}),
+        ({"step": partial(sell, penalty=40)}, RULE, {}),
+        ({"actions": range(3)}, lambda: 2, {}),
+        ({"step": priced, "signals": ["price"]}, RULE, {"price": 1}),
+    ],
+    ids=["rule", "no rule", "costs", "fewer actions", "new signal"],
+)
+def test_changed_code_keeps_what_was_acknowledged(tmp_path, changes, rule, extra):
+    kept = Kept(tmp_path / "a")
+    play(kept, START, demands(30))
+    early = kept.decide(START, unit="north")
+    kept.save()
+    play(kept, START, demands(100, 1))
+    kept.observe(early.id, -1, {"demand": 4}, action=9)
+    pending, before = kept.decide({"stock": 0}, key="k"), kept.controller.status()
+
+    changed = Kept(crashed(tmp_path / "a"), shop(**changes), rule)
+    after = changed.controller.status()
+    assert "taken as recorded" in after.notes[-1]
+    for name in "decisions", "observed", "pending", "units", "reward":
+        assert getattr(after, name) == getattr(before, name)
+    histories = (
+        Backstage(each.controller).forecasts(200).came[:-1, -1] for each in (kept, changed)
+    )
+    assert next(histories).tolist() == next(histories).tolist()
+    assert changed.controller._memory.pending[pending.id].decision == pending
+    assert changed.decide({"stock": 0}, key="k") == pending
+    changed.close()
+    again = Kept(tmp_path / "a2", shop(**changes), rule)
+    assert again.observe(pending.id, -8, {"stock": pending.action, "demand": 2})
+    play(again, START, [each | extra for each in demands(20)])
+    assert again.controller.status().notes == ()
+
+
+def test_the_folder_stays_bounded_and_still_recovers(tmp_path):
+    kept = Kept(tmp_path / "a", most_bytes=60_000)
+    unbroken = Controller(shop(), RULE)
+    for seed in range(8):
+        go_on_alike(kept, unbroken, seed=seed)
+        assert kept.journal.size < 90_000
+    assert next(kept.journal.after(0)).start > 0
+    go_on_alike(unbroken, Kept(crashed(tmp_path / "a")))
+
+
+def test_files_that_do_not_belong_together_are_refused(tmp_path):
+    kept = Kept(tmp_path / "a", most_bytes=0)
+    blank = (tmp_path / "a" / SNAPSHOT).read_bytes()
+    kept.decide(START)
+    kept.run([Job("decide", [{"readings": START}])])
+    (crashed(tmp_path / "a") / SNAPSHOT).write_bytes(blank)
+    with pytest.raises(InputError, match="does not go on from"):
+        Kept(tmp_path / "a2").controller.status()
+    (tmp_path / JOURNAL).write_text("notes")
+    with pytest.raises(InputError, match="missing"):
+        Kept(tmp_path)
+    assert (tmp_path / JOURNAL).read_text() == "notes"
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.parquet"])
+@pytest.mark.parametrize("is_timed", [False, True])
+def test_the_journal_exports_as_a_log(tmp_path, name, is_timed):
+    kept, days = Kept(tmp_path / "a"), pd.date_range("2026-01-01", periods=100).astype(str)
+    for seed, unit in enumerate(["north", "007"]):
+        timing = [{"time": day} if is_timed else {} for day in days]
+        options = [each | {"unit": unit} for each in timing].__getitem__
+        play(kept, START, demands(100, seed), options=options)
+    assert "--unit unit" in export_log(tmp_path / "a", tmp_path / name, False)[1]
+    fresh = Controller(shop(), RULE)
+    assert fresh.evaluate(tmp_path / name, unit="unit").answer == "better"
+    assert fresh.fit(tmp_path / name, unit="unit").rows == 200
+    assert fresh.status().step.matched == 1
+    if is_timed:
+        assert kept.controller.fit(tmp_path / name, unit="unit").known == 200
+
+
+def test_an_export_has_what_was_really_done(tmp_path, driftrl):
+    kept = Kept(tmp_path / "state")
+    kept.observe(kept.decide(START, unit="=1+1").id, -2, {"stock": 4, "demand": 3}, action=2)
+    kept.decide({"stock": 17})
+    assert "apostrophe" in driftrl("export state log.csv").out
+    assert (tmp_path / "log.csv").read_text().splitlines() == [
+        "unit,stock,action,reward,next_stock,demand",
+        "'=1+1,5,2,-2.0,4.0,3.0",
+        "unnamed,17,1,,,",
+    ]
+    assert "--overwrite" in driftrl("export state log.csv").err
