@@ -1,6 +1,6 @@
 """What a compiled memory, belief or learner of your own is written with."""
 
-from driftrl.agents.contract.choice import any_allowed, best_allowed
+from driftrl.agents.contract.choice import any_allowed, best_allowed, nearly_greedy
 from driftrl.agents.contract.task import Task
 from driftrl.agents.ucrl.maxima.inner_maxima import max_over_box, max_over_l1_ball
 from driftrl.agents.ucrl.maxima.ranking import Ranking
@@ -8,6 +8,7 @@ from driftrl.agents.ucrl.memory.contract import Outlook
 from driftrl.agents.ucrl.memory.counts import Counts
 from driftrl.jit.compile import compiled, part
 from driftrl.jit.random import uniform
+from driftrl.jit.samplers import beta, gamma, normal
 
 __all__ = [
     "Counts",
@@ -16,9 +17,13 @@ __all__ = [
     "Task",
     "any_allowed",
     "best_allowed",
+    "beta",
     "compiled",
+    "gamma",
     "max_over_box",
     "max_over_l1_ball",
+    "nearly_greedy",
+    "normal",
     "part",
     "uniform",
 ]

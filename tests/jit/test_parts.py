@@ -1,6 +1,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 from driftrl.jit.compile import kernel, part
 
@@ -56,3 +57,15 @@ def test_classes_with_the_same_name_and_fields_keep_their_own_methods():
 def test_a_kernel_is_specialised_by_dtype_and_layout():
     second, numbers = kernel(lambda values: values[1]), np.arange(6)
     assert [second(numbers), second(numbers / 2), second(numbers[::3])] == [1, 0.5, 3]
+
+
+def test_max_and_min_agree_with_numpy():
+    def extremes(table):
+        return table.max(), table[1].min(), np.max(table[:, 0]), np.min(table)
+
+    table, compiled = np.array([[3, -np.inf], [-1, 7.0]]), kernel(extremes)
+    assert compiled(table) == extremes(table) == (7, -1, 3, -np.inf)
+    table[1, 0] = np.nan
+    assert np.isnan(compiled(table)).all()
+    with pytest.raises(ValueError, match="empty"):
+        compiled(np.zeros((0, 2)))

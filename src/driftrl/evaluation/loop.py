@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.agents.contract.checked import Checked
 from driftrl.agents.contract.learner import Learner, to_unit, with_room
 from driftrl.agents.contract.python import PythonLearner
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.envs.sampling import Sampler
 from driftrl.envs.tables import Block
 from driftrl.jit.compile import compiled, kernel
+from driftrl.jit.fingerprint import is_ours
 from driftrl.jit.indexing import unsigned
 
 _FIRST_STRIDE = 2048
@@ -76,7 +78,10 @@ class Player:
         world = (self._sampler, self.ledger, block)
         if self._is_python:
             return partial(_interpret, _step.bind(*world, 0, 0, 0, 0))
-        return _simulate.bind(self.learner, self._allowed, *world, 0, 0)
+        if is_ours(type(self.learner)):
+            return _simulate.bind(self.learner, self._allowed, *world, 0, 0)
+        loop = _simulate.bind(Checked(self.learner), self._allowed, *world, 0, 0)
+        return lambda learner, *others: loop(Checked(learner), *others)
 
 
 def _interpret(

@@ -21,6 +21,8 @@ import numba
 import numpy as np
 from numba import extending
 
+from driftrl.jit.complaints import explained
+from driftrl.jit.extremes import provide_extremes
 from driftrl.jit.fingerprint import fingerprint, is_ours
 from driftrl.jit.interpreted import interpreted
 from driftrl.jit.methods import expose_method
@@ -35,6 +37,7 @@ _numba: Any = numba
 _extending: Any = extending
 PARTS: dict[str, Any] = {}
 _compiling = threading.Lock()
+provide_extremes()
 
 
 def compiled(function: F) -> F:
@@ -104,8 +107,9 @@ class Kernel(Generic[P, R]):
         function = FunctionType(original.__code__, original.__globals__, original.__name__)
         function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:20]
         # The digest does not cover users' code, so theirs is compiled afresh in each process.
-        is_cached = all(map(is_ours, sources))
-        return cast(Callable[P, R], _machine_code(function, signature, is_cached))
+        theirs = [each.__name__ for each in sources if not is_ours(each)]
+        with explained(theirs):
+            return cast(Callable[P, R], _machine_code(function, signature, is_cached=not theirs))
 
 
 def _machine_code(function: FunctionType, signature: tuple[Any, ...], is_cached: bool) -> Any:

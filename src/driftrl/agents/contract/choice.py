@@ -31,3 +31,11 @@ def best_allowed(values: Floats, allowed: Bools, random: Random) -> int:
             if ties == 1 or uniform(random) * ties < 1:
                 choice = action
     return choice
+
+
+@compiled
+def nearly_greedy(values: Floats, allowed: Bools, epsilon: float, random: Random) -> int:
+    """Any allowed action with chance `epsilon`, and otherwise the best."""
+    if uniform(random) < epsilon:
+        return any_allowed(allowed, random)
+    return best_allowed(values, allowed, random)

@@ -1,17 +1,16 @@
 """Users' own agents and parts: a class or function, called with whatever its signature names."""
 
-import importlib
 import inspect
-import json
-import os
-import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+from driftrl.agents.contract.learner import Learner
+from driftrl.agents.contract.members import check_members
 from driftrl.agents.contract.python import PythonLearner
 from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.recipe import Ingredient, Recipe
 from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.importing import label_of, named_parameters, typed
 from driftrl.core.seeds import Stream, stream_key
 from driftrl.jit.compile import is_part
 
@@ -45,7 +44,7 @@ class Custom(Ingredient):
                 )
         return cls(
             source=source,
-            values={key: _typed(text, named.get(key)) for key, text in values.items()},
+            values={key: typed(text, named.get(key)) for key, text in values.items()},
         )
 
     def build(self, task: Task) -> Any:
@@ -84,71 +83,15 @@ class CustomAgent(Custom, Recipe):
         made = self._made(task, self.is_compiled)
         if not is_part(type(made)):
             return PythonLearner(made, task.agent_name, task.allowed)
-        # Only its result shows that a function makes a part.
-        return made if self.is_compiled else self._made(task, is_compiled=True)
-
-
-def import_object(path: str) -> Callable[..., Any]:
-    """The class or function at ``module:name``."""
-    found: Callable[..., Any] = import_named(path)
-    if not callable(found):
-        raise InputError(f"{path} is neither a class nor a function")
-    return found
-
-
-def import_named(path: str, kind: str = "class") -> Any:
-    """Whatever is at ``module:name``. The current folder is searched last."""
-    module_name, _, name = path.partition(":")
-    module_name = module_name.removesuffix(".py")
-    if not all(word.isidentifier() for word in (*module_name.split("."), name)):
-        raise InputError(f"{path!r} is neither an agent's name nor module:Class")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    importlib.invalidate_caches()
-    try:
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        raise InputError(f"cannot import {path}: {type(error).__name__}: {error}") from error
-    if not hasattr(module, name):
-        is_likely = str.isupper if kind == "class" else str.isalpha
-        names = (each for each in vars(module) if is_likely(each[0]))
-        raise unknown_name(f"{kind} in {module_name}", name, names)
-    return getattr(module, name)
-
-
-def label_of(source: Any) -> str:
-    return getattr(source, "__name__", None) or label_of(getattr(source, "func", type(source)))
+        if not self.is_compiled:  # Only its result shows that a function makes a part.
+            made = self._made(task, is_compiled=True)
+        check_members(made, Learner, "compiled agent")
+        return made
 
 
 def parameters_of(source: Callable[..., Any]) -> tuple[dict[str, inspect.Parameter], bool]:
-    """Its named parameters, and whether it also takes any keyword."""
-    listed = inspect.signature(_maker(source)).parameters.values()
-    named = {
-        each.name: each
-        for each in listed
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    }
-    return named, any(each.kind == each.VAR_KEYWORD for each in listed)
+    return named_parameters(_maker(source))
 
 
 def _maker(source: Callable[..., Any]) -> Callable[..., Any]:
     return getattr(source, "new", source) if is_part(source) else source
-
-
-def _typed(value: Any, parameter: inspect.Parameter | None) -> Any:
-    """Text from a specification becomes a number or a boolean, unless the parameter wants text."""
-    if not isinstance(value, str):
-        return value
-    wanted = () if parameter is None else (parameter.annotation, type(parameter.default))
-    if str in wanted or "str" in wanted:
-        return value
-    for read in (int, float, lambda text: json.loads(text.lower())):
-        try:
-            return read(value)
-        except ValueError:
-            continue
-    if parameter is not None and {int, float, bool} & {
-        each for each in wanted if isinstance(each, type)
-    }:
-        raise InputError(f"{parameter.name}={value}: expected a number or true or false")
-    return value

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
+from driftrl.agents.contract.members import check_members
 from driftrl.agents.contract.task import Task
 from driftrl.agents.recipes.beliefs import BELIEFS
-from driftrl.agents.recipes.custom import Custom, import_object, parameters_of
+from driftrl.agents.recipes.custom import Custom, parameters_of
 from driftrl.agents.recipes.diagnosis import describe_phases
 from driftrl.agents.recipes.memories import MEMORIES
 from driftrl.agents.recipes.recipe import Ingredient, Plans, Steps
@@ -14,18 +15,14 @@ from driftrl.agents.ucrl.episodic import Episodic
 from driftrl.agents.ucrl.memory.contract import Memory
 from driftrl.agents.ucrl.memory.restarts import Restarts
 from driftrl.agents.ucrl.planning.evi import Planner
-from driftrl.core.errors import InputError, unknown_name
+from driftrl.core.errors import unknown_name
+from driftrl.core.importing import import_object
 from driftrl.core.settings import look_up
-from driftrl.jit.compile import is_part
 
 PartLike = str | Callable[..., Any]
 
 # For a belief that does not say: an aperiodic planner, to UCRL2's accuracy.
 _SAFE_PLANNING = 0.9, 0.5
-_CONTRACTS = {
-    "memory": (Memory, "counts, record, advance, outlook"),
-    "belief": (Belief, "prepare, next_value"),
-}
 
 
 class Pairing(Plans):
@@ -53,13 +50,8 @@ class Pairing(Plans):
 
     def build(self, task: Task) -> Episodic:
         parts = {"memory": self.memory.build(task), "belief": self.belief.build(task)}
-        for kind, made in parts.items():
-            contract, members = _CONTRACTS[kind]
-            if not (isinstance(made, contract) and is_part(type(made))):
-                raise InputError(
-                    f"{type(made).__name__} is no {kind}: that is a NamedTuple marked @part, "
-                    f"with {members}"
-                )
+        check_members(parts["memory"], Memory, "memory")
+        check_members(parts["belief"], Belief, "belief")
         planner = Planner.new(task, *getattr(self.belief, "alpha_and_accuracy", _SAFE_PLANNING))
         return Episodic.new(
             task, parts["memory"], parts["belief"], planner, cut_every=self.replan_every
