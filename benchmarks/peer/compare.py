@@ -3,8 +3,9 @@
 Speed is steps per second of one core's CPU time, with environment and planning included, and
 imports, set-up and compilation excluded. Rewards carry no noise, which spares the peer a slow SciPy
 draw per step. The row "limit" is the compiled loop with a fixed policy, which learns nothing.
-The two UCRL3s differ in regret for reasons given in docs/algorithms-stationary.md. Exits with
-status 1 if a learner misses its required speed ratio.
+The two UCRL3s differ, and so do the two IMED-RLs, for reasons given in
+docs/algorithms-stationary.md; "imed-rl-peer" is ours with the peer's index. Exits with status 1
+if a learner misses its required speed ratio.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +35,7 @@ class Match(NamedTuple):
     ours: str
     theirs: str
     required_ratio: float
+    horizon: int = 100_000
 
 
 LEARNERS = {
@@ -41,6 +44,9 @@ LEARNERS = {
     "ucrl2b": Match(f"ucrl2b:delta={DELTA / 3}", "UCRL2B", 300),
     "ucrl3": Match(f"ucrl3:delta={DELTA}", "UCRL3", 100),
     "psrl": Match("psrl", "PSRL", 200),
+    # The peer plans at every step, and would take minutes over one full run.
+    "imed-rl": Match("imed-rl", "IMED_RL", 200, 4000),
+    "imed-rl-peer": Match("imed-rl:index=statisticalrl", "IMED_RL", 200, 4000),
 }
 ENVIRONMENTS = {
     "riverswim": "riverswim:left_reward=0.005,noise=none",
@@ -57,7 +63,9 @@ def install_peer():
     return python
 
 
-def run_peer(python, model, learner, horizon, seed):
+@cache
+def run_peer(python, env, learner, horizon, seed):
+    model = env.path(horizon, seed).average_model()
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model.npz"
         np.savez(file, transitions=model.dense_transitions(), rewards=model.rewards)
@@ -79,8 +87,7 @@ def measure(python, env, match, horizon, seeds):
     """Our speed, the peer's speed, our regret and the peer's regret."""
     ours, seconds, regrets = run_ours(env, match.ours, horizon, seeds), 0.0, []
     for run in ours.runs:
-        model = env.path(horizon, run.seed).average_model()
-        theirs = run_peer(python, model, match.theirs, horizon, run.seed)
+        theirs = run_peer(python, env, match.theirs, horizon, run.seed)
         seconds += theirs["seconds"]
         regrets.append(run.yardsticks.total_gain - theirs["reward"])
     peer_speed = horizon * seeds / seconds
@@ -91,21 +98,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--learner", action="append", choices=LEARNERS, help="default: all")
     parser.add_argument("--seeds", type=int, default=2, help="10 compare regrets better")
-    parser.add_argument("--horizon", type=int, default=100_000)
+    parser.add_argument("--horizon", type=int, help="default: 100,000, and 4,000 for IMED-RL")
     parser.add_argument("--peer-python", help="a Python that already has statisticalrl")
     options = parser.parse_args()
     python = options.peer_python or install_peer()
-    layout, misses = "{:<14}{:<9}{:>13}{:>14}{:>8}{:>19}{:>19}", []
-    print(f"{options.horizon:,} steps, {options.seeds} seeds, 95% intervals")
+    layout, misses = "{:<14}{:<13}{:>13}{:>14}{:>8}{:>19}{:>19}", []
+    print(f"{options.seeds} seeds, 95% intervals")
     print(layout.format("model", "learner", "steps/s", "peer's", "ratio", "regret", "peer's"))
     for label, spec in ENVIRONMENTS.items():
         env = driftrl.make_env(spec)
-        limit = run_ours(env, "hindsight-fixed", options.horizon, options.seeds).steps_per_second
+        limit = run_ours(env, "hindsight-fixed", 100_000, options.seeds).steps_per_second
         print(layout.format(label, "limit", f"{limit:,.0f}", *[""] * 4).rstrip())
         for name in options.learner or LEARNERS:
             match = LEARNERS[name]
             speed, peer_speed, *regrets = measure(
-                python, env, match, options.horizon, options.seeds
+                python, env, match, options.horizon or match.horizon, options.seeds
             )
             figures = [f"{each:,.0f}" for each in (speed, peer_speed, speed / peer_speed)]
             figures += [with_margin(regret, "gain_regret") for regret in regrets]

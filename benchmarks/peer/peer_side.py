@@ -27,8 +27,11 @@ def load_environment(file):
 
 def run(file, name, horizon, delta, seed):
     env = load_environment(file)
-    learner_class = getattr(import_module(f"statisticalrl_learners.MDPs_discrete.{name}"), name)
-    learner = learner_class(env.nS, env.nA, delta)
+    module = import_module(f"statisticalrl_learners.MDPs_discrete.{name}")
+    if name == "IMED_RL":
+        learner = module.IMEDRL(env.nS, env.nA)
+    else:
+        learner = getattr(module, name)(env.nS, env.nA, delta)
     np.random.seed(seed)  # The learners draw from the global generator.
     state, _ = env.reset(seed=seed)
     total, began = 0.0, time.process_time()

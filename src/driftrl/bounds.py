@@ -3,6 +3,7 @@
 from driftrl.agents.recipes.bounds import (
     sw_ucrl_bound,
     sw_ucrl_window,
+    swucrl2_cw_bound,
     ucrl2_bound,
     ucrl2_restarts_bound,
     var_ucrl_bound,
@@ -12,6 +13,7 @@ from driftrl.agents.recipes.bounds import (
 __all__ = [
     "sw_ucrl_bound",
     "sw_ucrl_window",
+    "swucrl2_cw_bound",
     "ucrl2_bound",
     "ucrl2_restarts_bound",
     "var_ucrl_bound",

@@ -23,11 +23,17 @@ def run(env, agent, horizon=100_000):
     ],
 )
 def test_an_agent_that_cannot_learn_says_why(agent, cause):
-    result = run("drift", agent)
+    result = driftrl.compare("drift", [agent], seeds=5)[agent]
     (note,) = result.notes
     assert note.startswith("cannot learn here")
     assert cause in note
     assert abs(result.score) < 0.1
+
+
+def test_an_agent_above_chance_is_only_said_to_be_held_back():
+    (result,) = driftrl.compare("switching:changes=0", ["ucrl2-restarts:every=1000"], seeds=2)
+    assert result.score > 0.02
+    assert result.notes[0].startswith("is held back here: its schedule")
 
 
 def test_a_short_horizon_is_not_blamed_on_the_window():

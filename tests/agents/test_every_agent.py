@@ -12,6 +12,7 @@ SPECS = {
     "sw-ucrl": "sw-ucrl:window=400,confidence_scale=0.002",
     "vb-ucrl": "vb-ucrl:variation=0.1,confidence_scale=0.002",
     "var-ucrl": "var-ucrl:variation=0.1,confidence_scale=0.002",
+    "scal-plus": "scal-plus:span=0.1,confidence_scale=0.01",
     "ucrl2": "ucrl2:confidence_scale=0.002",
     "ucrl2b": "ucrl2b:confidence_scale=0.002",
     "swucrl2-cw": "swucrl2-cw:window=400,widening=0.1,confidence_scale=0.002",

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 # Each family states what must hold in its parts when its module is imported.
 import driftrl.agents.adaptive.invariants
 import driftrl.agents.baselines.invariants
+import driftrl.agents.imed.invariants
 import driftrl.agents.ucrl.invariants  # noqa: F401
 from driftrl.agents.contract.invariants import check_learner, columns, require, within
 from driftrl.agents.contract.learner import Learner

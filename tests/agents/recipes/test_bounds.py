@@ -62,3 +62,14 @@ def test_the_bounds_are_a_module_to_import_from():
     from driftrl.bounds import sw_ucrl_bound
 
     assert sw_ucrl_bound is bounds.sw_ucrl_bound
+
+
+def test_the_order_of_swucrl2_cw():
+    given = {"n_states": 8, "n_actions": 2, "horizon": 10**4, "diameter": 3}
+    given |= {"variation_r": 10, "variation_p": 5}
+    assert bounds.swucrl2_cw_bound(**given) == pytest.approx(3 * 2 * 4 * 2**0.5 * 1000)
+    assert bounds.swucrl2_cw_bound(**given, window=100, widening=0.5) == pytest.approx(
+        1000 + 1000 + 4000 + 3 * (500 + 8000 * 2**0.5 + 5000 + 1600 + 100)
+    )
+    with pytest.raises(ValueError, match="both window and widening"):
+        bounds.swucrl2_cw_bound(**given, window=100)

@@ -55,7 +55,7 @@ def test_a_long_period_gets_a_note_with_the_cause(spec):
         driftrl.make_env("periodic"), [spec], horizon=30_000, seeds=1, oracle=False
     )
     (note,) = results[spec].runs[0].notes
-    assert "cannot learn here: a period of 10,000 makes 300,000 pairs" in note
+    assert "is held back here: a period of 10,000 makes 300,000 pairs" in note
 
 
 @pytest.mark.parametrize(

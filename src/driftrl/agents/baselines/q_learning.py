@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from driftrl.agents.contract.choice import any_allowed, best_allowed
+from driftrl.agents.contract.choice import nearly_greedy
 from driftrl.core.arrays import Bools, Floats
 from driftrl.jit.compile import part
-from driftrl.jit.random import Random, uniform
+from driftrl.jit.random import Random
 
 
 @part
@@ -17,9 +17,7 @@ class QLearner(NamedTuple):
     discount: float
 
     def act(self, state: int, allowed: Bools) -> int:
-        if uniform(self.random) < self.epsilon:
-            return any_allowed(allowed, self.random)
-        return best_allowed(self.action_values[state], allowed, self.random)
+        return nearly_greedy(self.action_values[state], allowed, self.epsilon, self.random)
 
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
         values = self.action_values

@@ -1,4 +1,4 @@
-"""Q-learning, and the references that do not learn."""
+"""Two kinds of Q-learning, and the references that do not learn."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from driftrl.agents.baselines.differential_q import DifferentialQLearner
 from driftrl.agents.baselines.fixed import Fixed
 from driftrl.agents.baselines.q_learning import QLearner
 from driftrl.agents.contract.task import Task
@@ -14,6 +15,7 @@ from driftrl.core.arrays import Ints
 from driftrl.mdp.solver import solve
 
 Share = Annotated[float, Field(ge=0, le=1)]
+_DIVERGED_GAIN = 100.0  # a true gain is between 0 and 1
 
 
 class QLearning(Recipe):
@@ -27,6 +29,21 @@ class QLearning(Recipe):
     def build(self, task: Task) -> QLearner:
         values = np.where(task.allowed, self.optimism / (1 - self.discount), -np.inf)
         return QLearner(values, task.new_random(), self.epsilon, self.step_size, self.discount)
+
+
+class DifferentialQ(Recipe):
+    """Differential Q-learning (Wan, Naik and Sutton 2021): model-free, with no discount."""
+
+    epsilon: Share = 0.1
+    step_size: Annotated[float, Field(gt=0, le=1)] = 0.1
+    eta: Annotated[float, Field(gt=0, le=1e6)] = 1.0  # the gain's step, as a multiple of that
+
+    def build(self, task: Task) -> DifferentialQLearner:
+        return DifferentialQLearner.new(task, self.epsilon, self.step_size, self.eta)
+
+    def notes(self, learner: DifferentialQLearner, task: Task) -> list[str]:
+        has_diverged = abs(learner.gain[0]) > _DIVERGED_GAIN
+        return ["diverged: use a smaller step_size or eta"] * bool(has_diverged)
 
 
 class Uniform(Recipe):
@@ -67,6 +84,7 @@ class Rule(Recipe):
 
 RECIPES = {
     "q-learning": QLearning,
+    "differential-q": DifferentialQ,
     "uniform": Uniform,
     "hindsight-fixed": HindsightFixed,
     "rule": Rule,

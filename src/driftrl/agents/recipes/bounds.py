@@ -1,13 +1,15 @@
 """The papers' regret bounds, as printed, for rewards in [0, 1].
 
-At practical horizons each exceeds the trivial bound T. They are here to be plotted beside what is
-measured.
+At practical horizons each that has constants exceeds the trivial bound T. They are here to be
+plotted beside what is measured.
 
 The variation-aware bounds with restarts shrink with V, to a leading term of zero. Where the first
 phase, of 1/V² steps, covers the horizon, they give the bound of that one phase, at confidence δ/2.
 """
 
 from math import ceil, log, sqrt
+
+from driftrl.core.errors import InputError
 
 
 def ucrl2_bound(
@@ -99,6 +101,33 @@ def vb_ucrl_bound(
     return reach * (
         163 * rate * sqrt(logarithm * support) + burn_in * logarithm * log(2 * horizon**3)
     )
+
+
+def swucrl2_cw_bound(
+    n_states: int,
+    n_actions: int,
+    horizon: int,
+    diameter: float,
+    variation_r: float,
+    variation_p: float,
+    window: int | None = None,
+    widening: float | None = None,
+) -> float:
+    """Cheung, Simchi-Levi and Zhu (2020), Theorem 1, on gain regret.
+
+    The paper hides its constants and logarithms, so this is an order of growth, with each taken as
+    1. It is their equation 8, for W* and η*, unless `window` and `widening` are both given.
+    """
+    if window is None and widening is None:
+        sizes = n_states ** (2 / 3) * sqrt(n_actions) * horizon ** (3 / 4)
+        return float(max(1.0, diameter) * (variation_r + variation_p + 1) ** (1 / 4) * sizes)
+    if not (window and widening and min(window, widening) > 0):
+        raise InputError("give both window and widening, each above 0, or neither")
+    pairs, per_root = n_states * n_actions, horizon / sqrt(window)
+    of_rewards = (variation_p / widening + variation_r) * window + sqrt(pairs) * per_root
+    of_drift = variation_p * window + horizon * widening
+    of_learning = n_states * sqrt(n_actions) * per_root + pairs * horizon / window + sqrt(horizon)
+    return of_rewards + diameter * (of_drift + of_learning)
 
 
 def _scale(n_states: int, n_actions: int, horizon: int, diameter: float, delta: float) -> float:

@@ -1,9 +1,26 @@
-"""Why a restarting learner saw too little to learn."""
+"""Notes on why a learner saw too little to learn, or planned too briefly."""
 
 import numpy as np
 
 from driftrl.agents.ucrl.memory.restarts import Restarts
 from driftrl.agents.ucrl.memory.schedules import phase_starts
+from driftrl.core.arrays import Records
+
+HELD_BACK = "is held back here"
+# Less than a fiftieth of the way from chance to clairvoyance.
+_AT_CHANCE = 0.02
+
+
+def given_score(note: str, score: float | None) -> str:
+    """Only a measured score can show that a learner which is held back has learned nothing."""
+    is_at_chance = score is not None and abs(score) < _AT_CHANCE
+    return note.replace(HELD_BACK, "cannot learn here") if is_at_chance else note
+
+
+def capped_plans(outcome: Records, cap: int) -> list[str]:
+    capped, plans = outcome[0]["unconverged"], outcome[0]["plans"]
+    note = f"{capped:,} of its {plans:,} plans stopped at the cap of {cap:,} sweeps"
+    return [note] if capped else []
 
 
 def describe_phases(memory: Restarts) -> str:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar, Literal
 
 from driftrl.agents.contract.task import Task
+from driftrl.agents.recipes.diagnosis import HELD_BACK
 from driftrl.agents.recipes.recipe import Alpha, Optimistic, Steps
 from driftrl.agents.ucrl.belief.bernstein import Bernstein
 from driftrl.agents.ucrl.belief.contract import Belief
@@ -36,7 +37,7 @@ class KnowsPeriod(Optimistic):
         found = super().notes(inner, task)
         # Narrowed sets break the ties, but most pairs are still untried.
         if not found and inner.episode.status[0]["steps"] < task.allowed.sum() * learner.period:
-            found.append(f"cannot learn here: {self.why_blind(inner, task)}")
+            found.append(f"{HELD_BACK}: {self.why_blind(inner, task)}")
         return found
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.learner import Learner
 from driftrl.agents.contract.task import Task
+from driftrl.agents.recipes.diagnosis import HELD_BACK, capped_plans
 from driftrl.agents.ucrl.episodic import Episodic
 from driftrl.agents.ucrl.planning.evi import MAX_SWEEPS
 from driftrl.core.errors import InputError
@@ -73,20 +74,15 @@ class Plans(Recipe):
         return "its confidence sets are still too wide at this horizon"
 
     def notes(self, learner: Episodic, task: Task) -> list[str]:
-        status, outcome = learner.episode.status[0], learner.planner.outcome[0]
+        status = learner.episode.status[0]
         tied_share = status["tied_steps"] / max(1, status["steps"])
         found = []
         if tied_share > 0.5:
             found.append(
-                f"cannot learn here: {self.why_blind(learner, task)}, "
+                f"{HELD_BACK}: {self.why_blind(learner, task)}, "
                 f"so all actions tie in {tied_share:.0%} of its steps"
             )
-        if outcome["unconverged"]:
-            found.append(
-                f"{outcome['unconverged']:,} of its {outcome['plans']:,} plans stopped at the cap "
-                f"of {MAX_SWEEPS:,} sweeps"
-            )
-        return found
+        return found + capped_plans(learner.planner.outcome, MAX_SWEEPS)
 
 
 class Optimistic(Confidence, Plans):

@@ -1,11 +1,13 @@
 """What must hold in a stored learner of the UCRL family. See `agents.contract.invariants`."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from driftrl.agents.contract.invariants import check_part, like, require, within
 from driftrl.agents.contract.task import Task
+from driftrl.agents.ucrl.belief.bonus import Bonus
 from driftrl.agents.ucrl.belief.contract import Belief
 from driftrl.agents.ucrl.belief.kl import KullbackLeibler
 from driftrl.agents.ucrl.belief.posterior import Posterior
@@ -14,11 +16,14 @@ from driftrl.agents.ucrl.episodic import Episode, Episodic
 from driftrl.agents.ucrl.master import Master
 from driftrl.agents.ucrl.maxima.ranking import Ranking
 from driftrl.agents.ucrl.memory.contract import Memory
+from driftrl.agents.ucrl.memory.everything import Everything
 from driftrl.agents.ucrl.memory.invariants import check_counts, check_pool
 from driftrl.agents.ucrl.multiscale import Multiscale, RegretRate
 from driftrl.agents.ucrl.phased import Phased
 from driftrl.agents.ucrl.planning.cyclic import CyclicPlanner
 from driftrl.agents.ucrl.planning.evi import FORBIDDEN, Planner
+from driftrl.agents.ucrl.planning.truncated import TruncatedPlanner
+from driftrl.agents.ucrl.scal import Scal
 from driftrl.core.arrays import Bools
 
 
@@ -67,6 +72,24 @@ def _master(learner: Master, task: Task) -> None:
 
 
 @check_part.register
+def _scal(learner: Scal, task: Task) -> None:
+    inner, fresh = learner.inner, Scal.new(task, Bonus(0.0, 0.0, 0.0, 0.0)).inner
+    like(inner, fresh._replace(memory=inner.memory))
+    require(isinstance(inner.memory, Everything), "the memory")
+    check_part(inner.memory, task)
+    _check_planning(inner.belief, inner.planner, inner.episode, task)
+    planner: Any = inner.planner
+    within(planner.detours["action"], 0, task.n_actions, "an action")
+    within(planner.span, 0, np.inf, "the span")
+
+
+@check_part.register
+def _bonus(belief: Bonus, task: Task) -> None:
+    within(np.array(belief), 0, 1e300, "a parameter of the bonus")
+    require(0 < belief.delta < 1 <= belief.log_factor, "a confidence")
+
+
+@check_part.register
 def _kullback_leibler(belief: KullbackLeibler, task: Task) -> None:
     like(belief.widening, np.zeros(1), "the widening")
 
@@ -92,7 +115,7 @@ def _check_planning(belief: Belief, planner: Planner, episode: Episode, task: Ta
     within(episode.status["since_cut"], 0, episode.cut_every, "the episode's clock")
 
 
-def _check_planner(planner: Planner | CyclicPlanner, allowed: Bools) -> None:
+def _check_planner(planner: Planner | CyclicPlanner | TruncatedPlanner, allowed: Bools) -> None:
     require(np.array_equal(planner.rewards != FORBIDDEN, allowed), "the allowed actions")
     require(0 < planner.alpha <= 1 and planner.accuracy_power >= 0, "the planner's parameters")
     for ranking in (each for each in planner if isinstance(each, Ranking)):

@@ -1,0 +1,1 @@
+"""IMED-RL, which plays the action that the evidence rules out least."""
