@@ -23,12 +23,20 @@ from driftrl.evaluation.trial import Trials
 
 TRACES = Path(__file__).with_name("traces")
 # These keep promises about false alarms, outliers and speed, which a score does not measure.
-FIXED = ("evidence", "local_evidence", "outlier", "lap", "most_backups")
-PAIRS_OF_CANDIDATES, SPREAD, STEP = 10, 0.3, 2.0
+FIXED = (
+    "evidence",
+    "local_evidence",
+    "surprise_cap",
+    "allowance",
+    "outlier",
+    "lap",
+    "most_backups",
+)
+PAIRS_OF_CANDIDATES, SPREAD, STEP = 8, 0.3, 2.0
 # Small moves in these go a long way, and large moves in the others do not.
-SPREADS = {"ladder": 0.08, "allowance": 0.15, "surprise_cap": 0.15, "lead_margin": 0.15}
+SPREADS = {"ladder": 0.08, "lead_margin": 0.15}
 SPREADS |= {"optimism": 0.2, "prominence": 0.2, "context_drift": 1.0, "neglect": 0.5}
-SPREADS |= {"discovery": 0.5, "restless": 0.6, "novelty": 0.5, "doubt": 0.5, "probing": 0.4}
+SPREADS |= {"discovery": 0.5, "novelty": 0.5, "probing": 0.4}
 
 
 class Problem(NamedTuple):

@@ -20,8 +20,13 @@ SAMPLES = sorted(HERE.glob("agents-1/*.npz"))
 TRIES = 40
 
 
-def manifest_of(sample):
-    return migrated(FILE.read(sample))
+def manifest_of(sample, tmp_path):
+    if not sample.stem.startswith("adaptive"):
+        return migrated(FILE.read(sample))
+    # Only today's design is loaded from its snapshot.
+    with pytest.warns(UserWarning, match="another design"):
+        driftrl.load_agent(sample).save(tmp_path / "today.npz")
+    return FILE.read(tmp_path / "today.npz").manifest
 
 
 def load(manifest, tmp_path):
@@ -73,7 +78,7 @@ def run(agent, random):
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.stem)
 def test_random_damage_is_refused_or_stays_within_the_arrays(sample, tmp_path, monkeypatch):
     monkeypatch.setattr(evi, "MAX_SWEEPS", 5)
-    whole, random, refused = manifest_of(sample), np.random.default_rng(0), 0
+    whole, random, refused = manifest_of(sample, tmp_path), np.random.default_rng(0), 0
     for attempt in range(TRIES):
         manifest = copy.deepcopy(whole)
         layer = manifest if attempt % 4 == 0 else manifest["snapshot"]
@@ -97,10 +102,11 @@ def test_random_damage_is_refused_or_stays_within_the_arrays(sample, tmp_path, m
 @pytest.mark.parametrize(
     ("name", "path", "field", "value"),
     [
-        ("adaptive", "model.slots", "", 10**6),
+        ("adaptive", "model.rows", "", 10**6),
         ("adaptive", "model.series", "state", 3),
-        ("adaptive", "model.pace.races", "leader", 16),
-        ("adaptive", "states", "older", 9),
+        ("adaptive", "model.series", "next", 1),
+        ("adaptive", "model.races", "against", 16),
+        ("adaptive", "planner.links", "older", 9),
         ("ucrl2", "memory.counts.entries", "state", 3),
         ("ucrl2", "memory.counts.pairs", "start", 0),
         ("ucrl2", "planner.ranking.order", "", 0),
@@ -113,17 +119,18 @@ def test_random_damage_is_refused_or_stays_within_the_arrays(sample, tmp_path, m
     ],
 )
 def test_a_bad_index_is_refused(name, path, field, value, tmp_path):
-    manifest = manifest_of(HERE / f"agents-1/{name}.npz")
+    manifest = manifest_of(HERE / f"agents-1/{name}.npz", tmp_path)
     node = manifest["snapshot"]
     for key in path.split("."):
         node = node["fields"][key]
+    node = node["values"] if isinstance(node, dict) else node
     (node[field] if field else node)[...] = value
     with pytest.raises(driftrl.InputError, match=r"agent\.npz: its contents are inconsistent"):
         load(manifest, tmp_path)
 
 
 def test_a_small_file_cannot_ask_for_a_huge_array(tmp_path):
-    manifest = manifest_of(HERE / "agents-1/q-learning.npz")
+    manifest = manifest_of(HERE / "agents-1/q-learning.npz", tmp_path)
     huge = {"length": 10**12, "rows": np.zeros(0, np.int64), "values": np.ones((1, 2))}
     manifest["snapshot"]["fields"]["action_values"] = huge
     with pytest.raises(driftrl.InputError, match="above the limit"):

@@ -80,7 +80,7 @@ def test_the_first_step_sets_the_clock_and_the_phase(tmp_path):
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_learned(tmp_path, row, message):
-    agent = driftrl.make_agent(n_states=2, n_actions=2, allowed=[[1, 1], [1, 0]])
+    agent = driftrl.make_agent("adaptive", 2, 2, reward_range=(0, 1), allowed=[[1, 1], [1, 0]])
     agent.advance(5)
     (tmp_path / "log.csv").write_text(f"step,state,action,reward,next_state\n6,0,0,1,0\n{row}\n")
     with pytest.raises(driftrl.InputError, match=f"line 3.*{message}"):

@@ -26,8 +26,8 @@ def test_both_changes_are_reported():
 
 @pytest.mark.parametrize("step", [700, 1300])
 def test_both_changes_are_followed(step):
-    gains = [after_watching(UP_AND_DOWN[:step], seed).gain for seed in range(20)]
-    assert np.mean(gains) == pytest.approx(UP_AND_DOWN[step], abs=0.1)
+    means = [after_watching(UP_AND_DOWN[:step], seed).reward for seed in range(20)]
+    assert np.mean(means) == pytest.approx(UP_AND_DOWN[step], abs=0.1)
 
 
 def test_false_alarms_stay_within_the_stated_level():

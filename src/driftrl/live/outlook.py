@@ -29,11 +29,11 @@ def outlook_of(found: Estimates, record: TrackRecord, policy: Ints, state: int) 
         return _modelled(found, policy, state)
     if len(record.earned) < _FEWEST_BATCHES or record.followed.mean() < _LEAST_FOLLOWED:
         return None
-    gain = float(record.earned.mean())
-    margin = _ERRORS * float(record.earned.std(ddof=1))
-    # The steps that it spent exploring would have earned more too, if its model is right.
+    mean, margin = float(record.earned.mean()), _ERRORS * float(record.earned.std(ddof=1))
     modelled = _modelled(found, policy, state)
-    return Outlook(gain - margin, gain, max(gain + margin, modelled.gain if modelled else gain))
+    # The model knows of a recent change, and that the policy would earn more without its probes.
+    hoped, low, high = modelled.gain if modelled else mean, mean - margin, mean + margin
+    return Outlook(min(low, hoped), min(high, max(low, hoped)), max(high, hoped))
 
 
 def _modelled(found: Estimates, policy: Ints, start: int) -> Outlook | None:

@@ -1,15 +1,17 @@
-"""The default agent: its filters against textbook ones, and its behaviour on known cases."""
+"""The default agent's behaviour on cases with a known answer."""
+
+import tracemalloc
+from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import driftrl
-from driftrl.agents.adaptive import filters
-from driftrl.agents.adaptive.context import Context
-from driftrl.agents.adaptive.model import MOST_SUCCESSORS
-from driftrl.agents.adaptive.recency import move_to_front, next_older
-from driftrl.agents.adaptive.tuning import Tuning
-from driftrl.core.arrays import records
+from driftrl.agents.adaptive.tuning import MOST_SUCCESSORS
+from driftrl.agents.recipes.adaptive import Part
+
+pytestmark = pytest.mark.filterwarnings("ignore:Inferred")
 
 
 def bandit(means, stays):
@@ -21,53 +23,9 @@ def result(env, agent="adaptive", seeds=3, **options):
     return driftrl.compare(env, agent, seeds=seeds, **options)[agent]
 
 
-def test_each_filter_is_the_kalman_filter_of_its_process():
-    random, size = np.random.default_rng(0), filters.N_FILTERS
-    covariance, reverted = filters.FIRST_COVARIANCE.copy(), np.zeros(size)
-    level, anchor = 0.3 * filters.PLAIN, 0.3 * filters.PLAIN
-    means = np.stack([level, anchor], axis=1)
-    full = covariance[[0, 1, 1, 2]].T.reshape(size, 2, 2).copy()
-    for elapsed, observed in zip(random.integers(1, 6, 40), random.random(40), strict=True):
-        filters.advance_covariance(covariance, float(elapsed), 0.0, reverted)
-        filters.advance_means(level, anchor, covariance, reverted, observed, 0.0, np.zeros(size))
-        for index, kept in enumerate(np.exp(-elapsed * filters.RATE)):
-            move = np.array([[kept, 1 - kept], [0, 1]])
-            prior = move @ full[index] @ move.T
-            prior[0, 0] += filters.VARIANCE[index] * (1 - kept**2)
-            gain, predicted = prior[:, 0] / (prior[0, 0] + 1), move @ means[index]
-            means[index] = predicted + gain * (observed - predicted[0])
-            full[index] = prior - np.outer(gain, prior[0])
-    assert np.stack([level, anchor], axis=1) == pytest.approx(means, abs=1e-3)
-    assert covariance[filters.LEVEL] == pytest.approx(full[:, 0, 0], rel=1e-2)
-
-
-def test_the_context_regression_is_ridge_regression():
-    random, context = np.random.default_rng(1), Context.new(1, 1, 24, Tuning())
-    rows, observed = [], random.random(200)
-    for step, value in enumerate(observed):
-        context.set_time(step)
-        rows.append(context.vectors[0].copy())
-        if step:
-            context.weigh_observation(0, 0.0)
-            context.learn(0, value, 0.0, 0.0)
-        else:
-            context.start_pair(0)
-            context.loadings[0, 0] = value
-    design, penalty = np.array(rows), np.diag([0, *(1 / np.array(context.prior[1:]))])
-    expected = np.linalg.solve(design.T @ design + penalty, design.T @ observed)
-    assert context.loadings[0] == pytest.approx(expected, abs=1e-9)
-
-
-def test_the_sweep_runs_from_the_newest_state_to_the_oldest():
-    states, order = records(8, newer=np.int64, older=np.int64), []
-    states["newer"] = states["older"] = 7
-    for state in np.random.default_rng(2).integers(7, size=50).tolist():
-        move_to_front(states, state, state in order)
-        order = [state, *(other for other in order if other != state)]
-        walked = [next_older(states, 7)]
-        for _ in order:
-            walked.append(next_older(states, walked[-1]))
-        assert walked == [*order, state]
+def fitted(action, reward, *agent, **options):
+    log = pd.DataFrame({"state": 0, "action": action, "reward": reward, "next_state": 0})
+    return driftrl.fit(log, *agent, **options)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +38,12 @@ def test_the_sweep_runs_from_the_newest_state_to_the_oldest():
         ("moving-goal", 0.93),
         ("storm", 0.85),
         ("flicker", 0.85),
+        ("pit", 0.8),
+        ("pit:n_states=7", 0.6),
+        ("rare", 0.8),
+        ("jackpot", 0.8),
+        ("periodic:period=100", 0.8),
+        ("riverswim:noise=none", 0.9),
     ],
 )
 def test_it_learns(env, least):
@@ -139,3 +103,109 @@ def test_an_action_that_is_always_vetoed_stops_drawing_it_away():
         state = next_state
         earned.append(reward)
     assert np.mean(earned[1000:]) > 0.48
+
+
+# For each part, a problem that needs it, and the least that it is worth there.
+NEEDS = {
+    "forgetting": ("drift", 0.3),
+    "context": ("flicker", 0.05),
+    "cycles": ("periodic:period=100", 0.3),
+    "switches": ("riverswim:changes=20", 0.005),
+    "local-tests": ("sleeper", 0.05),
+    "probing": ("sleeper", 0.3),
+    "optimism": ("drift", 0.02),
+    "sweeps": ("long-haul", 0.1),
+}
+
+
+@pytest.mark.parametrize("part", get_args(Part))
+def test_each_part_earns_its_place(part):
+    (env, worth), without = NEEDS[part], f"adaptive:without={part}"
+    found = driftrl.compare(env, ["adaptive", without], seeds=3)
+    assert found.difference("adaptive", without, "score").mean > worth
+
+
+def actions_in(spec, horizon):
+    return result(spec, seeds=1, horizon=horizon, trajectories=True).runs[0].trajectory
+
+
+def test_a_loose_range_changes_nothing():
+    assert (actions_in("loose", 2000)["action"] == actions_in("loose:top=1", 2000)["action"]).all()
+
+
+def test_one_huge_reward_is_soon_put_behind_it():
+    best = driftrl.make_env("spike").path(3000).model(0).rewards.argmax(1)
+    steps = actions_in("spike", 3000)[1000:]
+    assert steps["reward"][0] == 10_000
+    assert np.mean(steps["action"] == best[steps["state"]]) > 0.9
+
+
+@pytest.mark.parametrize(("worse", "better"), [(-1e308, 1e308), (1e-12, 2e-12), (1e9, 1e9 + 1)])
+def test_with_no_range_it_takes_any_finite_reward(worse, better, tmp_path):
+    agent = driftrl.make_agent(n_states=1, n_actions=2)
+    for _ in range(200):
+        action = agent.act(0)
+        agent.observe(0, action, (worse, better)[action], 0)
+    agent.save(tmp_path / "agent")
+    agent = driftrl.load_agent(tmp_path / "agent")
+    assert agent.inspect().reward[0] == pytest.approx(
+        [worse, better], abs=1e-3 * (better / 2 - worse / 2)
+    )
+    assert agent.policy.tolist() == [1]
+    agent.observe(0, 0, -7, 0)
+    with pytest.raises(driftrl.InputError, match="finite"):
+        agent.observe(0, 0, float("inf"), 0)
+
+
+def test_a_range_that_was_only_inferred_refuses_nothing():
+    agent = fitted([0, 1], [2.0, 3.0])
+    agent.observe(0, 0, 50.0, 0)
+    assert agent.inspect().reward[0, 0] > 20
+    agent = fitted([0, 1], [2.0, 3.0], "ucrl2")
+    with pytest.warns(UserWarning, match="nearer end"):
+        agent.observe(0, 0, 50.0, 0)
+    assert agent.inspect().reward[0, 0] == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize("rate", [0.001, 0.005, 0.15, 0.5])
+def test_false_alarms_are_rare_at_any_rate_of_reward(rate):
+    draws = np.random.default_rng(0).random((30, 2, 10_000))
+    runs = [fitted(1 * (action < 0.5), 1 * (luck < rate)) for action, luck in draws]
+    assert sum(bool(run.inspect().changes) for run in runs) <= 3
+
+
+def test_it_reports_the_period_that_it_finds():
+    luck = np.random.default_rng(0).normal(size=6000)
+    assert fitted(0, luck + np.sin(np.arange(6000) * np.pi / 12)).inspect().period == 24
+
+
+def test_a_long_log_of_one_action_leaves_the_wish_to_try_the_other():
+    agent = fitted(0, np.full(20_000, 0.5), n_states=1, n_actions=2)
+    assert agent.act(0, explore=False) == 0
+    assert agent.act(0) == 1
+
+
+@pytest.mark.parametrize("known_before", [0, 1])
+def test_an_outstanding_probe_is_not_issued_again(known_before):
+    luck = np.random.default_rng(0).normal(0, 0.1, 500)
+    action = np.repeat([1, 0], [known_before, 500 - known_before])
+    agent = fitted(action, luck - 0.3 * action, n_states=1, n_actions=2)
+    while agent.act(0) == 0:
+        agent.observe(0, 0, luck[agent.steps % 500], 0)
+    assert [agent.act(0) for _ in range(50)] == [0] * 50
+    for reward in luck:  # The probe is never observed, and goes stale.
+        agent.observe(0, 0, reward, 0)
+    assert [agent.act(0) for _ in range(3)] == [1, 0, 0]
+
+
+def test_memory_follows_the_pairs_tried():
+    driftrl.make_agent(n_states=2, n_actions=2).observe(0, 0, 0.0, 0)
+    tracemalloc.start()
+    agent = driftrl.make_agent(n_states=20_000, n_actions=10)
+    declared = tracemalloc.get_traced_memory()[0]
+    for state in range(500):
+        agent.observe(state, 0, 0.0, state + 1)
+    tried = tracemalloc.get_traced_memory()[0] - declared
+    tracemalloc.stop()
+    assert declared < 40 * 200_000
+    assert tried < 1500 * 500

@@ -19,7 +19,13 @@ import numpy as np
 
 from driftrl.agents.adaptive.contracts import UNKNOWN, UNTRIED, Forecast, Survey
 from driftrl.agents.adaptive.stores import holding
-from driftrl.agents.adaptive.tuning import MATURE_STEPS, MOST_OVERDUE, TINY, Tuning
+from driftrl.agents.adaptive.tuning import (
+    MATURE_STEPS,
+    MOST_OVERDUE,
+    SEARCHED_PER_TRY,
+    TINY,
+    Tuning,
+)
 from driftrl.agents.contract.choice import best_allowed
 from driftrl.core.arrays import Bools, Floats, Records, records
 from driftrl.jit.compile import part
@@ -46,11 +52,11 @@ class Explorer(NamedTuple):
         pairs["allowed"] = allowed.ravel()
         totals = records(
             1,
-            **dict.fromkeys(("now", "pairs", "state"), whole),
+            **dict.fromkeys(("now", "pairs", "state", "asked"), whole),
             **dict.fromkeys(("mean_gap", "luck", "span", "stakes", "untried", "reach"), real),
             **dict.fromkeys(("per_age", "per_pair", "probing", "discovery"), real),
         )
-        totals["state"] = NO_STATE
+        totals["state"] = totals["asked"] = NO_STATE
         news, options = (
             records(1, rise=real, fall=real, searched=real),
             np.zeros((len(ROWS), allowed.shape[1])),
@@ -88,12 +94,13 @@ class Explorer(NamedTuple):
         # A few samples may all have met one successor, and so show no luck at all.
         options[SPREAD, at] = seen.spread + totals["luck"] * seen.move_doubt
         options[ERROR, at], options[WORTH, at] = math.sqrt(seen.variance), worth
-        novelty = tuning.novelty * totals["span"] * seen.lasting_doubt
-        bonus = (novelty + tuning.doubt * totals["stakes"]) * seen.lasting_doubt
+        # The span counts too, since the stakes vanish where nothing that is known pays any more.
+        bonus = tuning.novelty * seen.lasting_doubt
+        bonus *= totals["stakes"] + totals["span"] * seen.lasting_doubt
         bonus += totals["discovery"] * (1 - news["searched"])
         options[BONUS, at] = totals["untried"] if seen.is_unconfirmed else bonus
         # The rate of change is taken as the pair's own changes, and its share of one, in the age.
-        hazard = (tuning.restless * seen.changes + totals["per_pair"]) * totals["per_age"]
+        hazard = (seen.changes + totals["per_pair"]) * totals["per_age"]
         urgency = 1 + tuning.follow_up * news["rise"]
         overdue = seen.wait * math.sqrt(hazard) * urgency * urgency * urgency
         rate = totals["probing"] + tuning.neglect * min(overdue, MOST_OVERDUE)
@@ -144,14 +151,18 @@ class Explorer(NamedTuple):
                 options[FREE, action] = UNKNOWN if is_out else options[APPEAL, action]
             choice = best_allowed(options[FREE], allowed, random)
         self.pairs[unsigned(first + choice)]["out_until"] = now + int(tuning.pooled_memory)
+        self.totals[0]["asked"] = state
         return choice
 
     def note_action(self, state: int, action: int, is_new_ground: bool, next_state: int) -> bool:
         options, first, is_best = self.options, state * self.options.shape[1], True
+        was_asked, self.totals[0]["asked"] = self.totals[0]["asked"] == state, NO_STATE
         for other in range(options.shape[1]):
             # A bonus that an operator will not let it collect must not keep drawing it here.
+            # Steps that it was never asked about, as in a log, refuse nothing.
             is_refused = options[APPEAL, other] > options[APPEAL, unsigned(action)]
-            self.pairs[unsigned(first + other)]["refused"] = is_refused
+            if was_asked:
+                self.pairs[unsigned(first + other)]["refused"] = is_refused
             is_best &= options[WORTH, other] <= options[WORTH, unsigned(action)]
         self.pairs[unsigned(first + action)]["out_until"] = 0
         if is_new_ground:
@@ -170,7 +181,7 @@ class Explorer(NamedTuple):
         self.totals[0]["luck"] += (
             luck**2 + TINY**2 - self.totals[0]["luck"]
         ) / tuning.pooled_memory
-        news["searched"] += (1 - news["searched"]) / 2
+        news["searched"] += (1 - news["searched"]) * SEARCHED_PER_TRY
         news["rise"] = max(0.0, news["rise"] + surprise - tuning.allowance)
         news["fall"] = max(0.0, news["fall"] - surprise - tuning.allowance)
         # Times twice the allowance, such a sum is a log-likelihood ratio.

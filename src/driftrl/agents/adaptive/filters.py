@@ -18,6 +18,7 @@ from driftrl.agents.adaptive.tuning import N_FILTERS, TINY, Tuning
 from driftrl.core.arrays import Records, records
 from driftrl.jit.compile import compiled
 
+Bounds = tuple[float, float]
 PER_FILTER = (np.float32, N_FILTERS)
 KEEPER, STILL, MIDDLING, FIRST_CONTEXTUAL = 0, 1, 4, 12
 # The rows of a covariance: of the level, between level and anchor, and of the anchor.
@@ -31,7 +32,8 @@ def new_bank(tuning: Tuning) -> Records:
     rungs, variances = zip(
         *[(rung, usual) for rung in (still, still, 5, 4, 3, 2, 1, 0)],
         (1, usual / ratio),
-        *[(rung, usual * ratio) for rung in (0, 1, 2)],
+        *[(rung, usual * ratio) for rung in (0, 2)],
+        (1.5, usual * ratio**2),
         (still, 0),
         *[(rung, usual / ratio) for rung in (4, 2, 0)],
         strict=True,
@@ -90,8 +92,11 @@ def advance_covariance(covariance: Any, bank: Any, elapsed: float) -> None:
 
 
 @compiled
-def advance_means(series: Any, covariance: Any, bank: Any, observed: float, context: float) -> None:
-    """Correct one series, and leave in the bank what each filter had predicted."""
+def advance_means(
+    series: Any, covariance: Any, bank: Any, observed: float, context: float, bounds: Bounds
+) -> None:
+    """Correct one series, and leave in the bank what each filter had predicted, within bounds."""
+    low, high = np.float32(bounds[0]), np.float32(bounds[1])
     level, anchor = series["level"], series["anchor"]
     seen, explained = np.float32(observed), np.float32(context)
     for index in range(N_FILTERS):
@@ -99,4 +104,4 @@ def advance_means(series: Any, covariance: Any, bank: Any, observed: float, cont
         predicted = own + explained * (ONE - bank["plain"][index])
         level[index] = own + covariance[LEVEL, index] * (seen - predicted)
         anchor[index] += covariance[CROSS, index] * (seen - predicted)
-        bank["predicted"][index] = predicted
+        bank["predicted"][index] = max(low, min(high, predicted))

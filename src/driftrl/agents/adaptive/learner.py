@@ -58,7 +58,7 @@ class Adaptive(NamedTuple):
         is_new_ground, row = planner.note_move(state, next_state), model.row_of(pair)
         was_best = explorer.note_action(state, action, is_new_ground, next_state)
         if explorer.has_changed(
-            row, action, believed, planner.values[unsigned(next_state)], tuning
+            row, action, believed, planner.value_ahead(state, next_state), tuning
         ):
             model.doubt(row, tuning)
         model.learn(pair, believed, next_state, tuning)
@@ -87,6 +87,7 @@ class Adaptive(NamedTuple):
             worth = planner.worth(seen, survey, tuning)
             explorer.offer(action, row, seen, worth, tuning)
             best = max(best, worth)
+        planner.note_appraisal(state)
         explorer.weigh(state, best, is_on_path, tuning)
         return best
 

@@ -291,7 +291,8 @@ class Model(NamedTuple):
         cycles.write(self.diary[0], row, totals["now"], recent, lasting)
         lead = math.sqrt(precision)
         explained = context.learn(self.context[0], series["loadings"], reward, precision, lead)
-        filters.advance_means(series, pair["covariance"], bank, reward, explained)
+        bounds = self.scale[0]["low"], self.scale[0]["high"]
+        filters.advance_means(series, pair["covariance"], bank, reward, explained, bounds)
         for side in range(race.bets_open(rewards)):
             settled = 1 - self.gain_of(pair, rewards["against"][side])
             race.bet(rewards, side, predicted, reward, max(0.0, settled) * precision)
@@ -299,7 +300,10 @@ class Model(NamedTuple):
         leader = rewards["against"][LEADER]
         gain, error = self.gain_of(pair, leader), reward - np.float64(predicted[leader])
         square = error * error * max(0.0, 1 - gain) + TINY * TINY
-        # The noise is remembered as long as the mean, so that the two agree when rewards are rare.
+        # The noise is remembered as long as any mean that may yet lead, or rare rewards would fade
+        # from it first and make the bets against that mean unfair.
+        if race.is_unrefuted(rewards, filters.STILL):
+            gain = self.gain_of(pair, filters.STILL)
         pair["noise_samples"] = min(pair["noise_samples"] + 1, max(tuning.own_memory, 1 / gain))
         pair["noise"] += (square - pair["noise"]) / pair["noise_samples"]
         totals["mean_square"] += smoothing * (square - totals["mean_square"])
@@ -314,7 +318,7 @@ class Model(NamedTuple):
         while index != END:
             series, observed = self.series[unsigned(index)], 1.0 if index == hit else TINY
             explained = context.learn(self.context[0], series["loadings"], observed, precision, 0.0)
-            filters.advance_means(series, pair["covariance"], bank, observed, explained)
+            filters.advance_means(series, pair["covariance"], bank, observed, explained, (0.0, 1.0))
             for side in range(race.bets_open(moves)):
                 against = unsigned(moves["against"][side])
                 # A chance is its own variance, and is known only to within half a sample.

@@ -32,7 +32,9 @@ class OnlinePlanner(NamedTuple):
         real, whole = np.float64, np.int64
         links = records(n_states + 1, newer=whole, older=whole)
         links[:], links[-1] = UNSEEN, n_states
-        totals = records(1, gain=real, credit=real, last_error=real, seen=whole, cursor=whole)
+        totals = records(
+            1, gain=real, credit=real, last_error=real, appraised=real, seen=whole, cursor=whole
+        )
         totals["cursor"] = n_states
         return OnlinePlanner(np.zeros(n_states), links, totals)
 
@@ -63,6 +65,13 @@ class OnlinePlanner(NamedTuple):
         optimism = tuning.optimism * min(survey.span, math.sqrt(seen.variance))
         # Without hope, it can settle for a poor reward after a switch, on stale knowledge.
         return mean + optimism + tuning.hope * seen.lasting_doubt * (survey.top - seen.reward)
+
+    def note_appraisal(self, state: int) -> None:
+        self.totals[0]["appraised"] = self.values[unsigned(state)]
+
+    def value_ahead(self, state: int, next_state: int) -> float:
+        is_same = next_state == state
+        return self.totals[0]["appraised"] if is_same else self.values[unsigned(next_state)]
 
     def sweeps_due(self, is_hurried: bool, tuning: Tuning) -> int:
         totals, haste = self.totals[0], tuning.most_backups if is_hurried else 1.0

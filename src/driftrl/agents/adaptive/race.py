@@ -45,6 +45,12 @@ def new_races(may_lead: Bools, tuning: Tuning) -> Records:
 
 
 @compiled
+def is_unrefuted(race: Any, index: int) -> bool:
+    """Whether a filter is less than halfway to the floor, in nats."""
+    return bool(np.float64(race["wealth"][index]) ** 2 > race["floor"])
+
+
+@compiled
 def bets_open(race: Any) -> int:
     return 1 if race["against"][LEADER] == race["against"][USUAL] else 2
 

@@ -9,7 +9,7 @@ from driftrl.agents.adaptive.context import FIRST_WAVE
 from driftrl.agents.adaptive.contracts import UNTRIED
 from driftrl.agents.adaptive.filters import FIRST_CONTEXTUAL, KEEPER, STILL
 from driftrl.agents.adaptive.model import END, Model
-from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS
+from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS, is_unrefuted
 from driftrl.agents.adaptive.scale import as_given, unit_of
 from driftrl.agents.adaptive.tuning import BATCH_STEPS, BATCHES
 from driftrl.agents.contract.estimates import Estimates, TrackRecord
@@ -47,10 +47,8 @@ def pace_of(model: Model) -> dict[str, Any]:
 def track_record_of(model: Model, earned: Any) -> TrackRecord:
     latest = earned["steps"] // BATCH_STEPS
     batches = np.arange(max(0, latest - BATCHES), latest) % (BATCHES + 1)
-    # The still filters are refuted once they have fallen halfway to the floor.
-    still = model.races["wealth"][:, [KEEPER, STILL]].max(1)
     return TrackRecord(
-        bool((still > np.sqrt(model.races["floor"])).all()),
+        all(is_unrefuted(race, KEEPER) or is_unrefuted(race, STILL) for race in model.races),
         as_given(model.scale[0], earned["reward"][batches] / BATCH_STEPS),
         earned["followed"][batches] / BATCH_STEPS,
     )

@@ -17,7 +17,13 @@ from driftrl.agents.adaptive.planner import OnlinePlanner
 from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS
 from driftrl.agents.adaptive.scale import ORIGIN, span_rewards, unit_of
 from driftrl.agents.adaptive.stores import holding
-from driftrl.agents.adaptive.tuning import MOST_SUCCESSORS, N_FILTERS, TINY, Tuning
+from driftrl.agents.adaptive.tuning import (
+    MOST_SUCCESSORS,
+    N_FILTERS,
+    SEARCHED_PER_TRY,
+    TINY,
+    Tuning,
+)
 from driftrl.agents.contract.estimates import solve_estimated
 from driftrl.agents.contract.invariants import require
 from driftrl.agents.contract.knowledge import Knowledge
@@ -36,7 +42,7 @@ def resumed(learner: Adaptive, known: Knowledge, tuning: Tuning) -> Adaptive:
         model = _with_series(model, known)
         _weigh(model, known, visits, age, tuning)
         explorer = explorer._replace(news=holding(explorer.news, len(visits) + 1))
-        explorer.news["searched"][: len(visits)] = 1 - 0.5 ** (visits - 1)
+        explorer.news["searched"][: len(visits)] = 1 - (1 - SEARCHED_PER_TRY) ** (visits - 1)
         _plan(model, cast(OnlinePlanner, learner.planner), explorer, known, visits, age)
     explorer.look_around(model.survey(), learner.planner.states_seen(), tuning)
     return learner._replace(model=model, explorer=explorer)

@@ -13,17 +13,17 @@ from driftrl.core.arrays import Records, records
 
 class Tuning(NamedTuple):
     # The filters, each of which is a guess at how fast and how far the world moves.
-    quickest: float = 100.0  # the shortest time constant, in steps
+    quickest: float = 115.0  # the shortest time constant, in steps
     ladder: float = 4.5  # the ratio of one time constant to the next
     wander: float = 0.5  # the variance of an ordinary filter's wandering
-    wander_ratio: float = 10.0  # a wild filter wanders this many times more, and a faint one less
+    wander_ratio: float = 13.0  # a wild filter wanders this many times more, and a faint one less
 
     # The race between them.
     evidence: float = 13.0  # nats that declare a switch, and the most that a filter falls behind
     largest_bet: float = 9.0  # no step multiplies or divides a filter's wealth by more
     lead_margin: float = 2.0  # the wealth that takes the lead, or opens a case for a switch
-    alarm_ratio: float = 3.5  # only a filter this many times quicker than usual declares a switch
-    jump: float = 2.0  # the variance that a switch adds to each estimate
+    alarm_ratio: float = 3.0  # only a filter this many times quicker than usual declares a switch
+    jump: float = 2.4  # the variance that a switch adds to each estimate
 
     # Noise.
     pooled_memory: float = 330.0  # steps in an average over all pairs, and until a probe is stale
@@ -33,33 +33,31 @@ class Tuning(NamedTuple):
     # Context.
     quickest_mood: float = 12.0  # steps in the shortest mood. The others climb the ladder
     mood_lead: float = 0.5  # how far the shortest mood follows the plain residual of the reward
-    mood_prior: float = 0.05  # the variance of a mood's effect before any is seen
-    wave_prior: float = 0.2  # the same for a cycle's first harmonic
-    context_drift: float = 1e-8  # the variance that each of those effects gains in a step
-    prominence: float = 4.0  # how far a cycle's peak must stand above the spectrum around it
+    mood_prior: float = 0.04  # the variance of a mood's effect before any is seen
+    wave_prior: float = 0.06  # the same for a cycle's first harmonic
+    context_drift: float = 3e-09  # the variance that each of those effects gains in a step
+    prominence: float = 4.3  # how far a cycle's peak must stand above the spectrum around it
 
     # The planner.
-    optimism: float = 0.55  # standard errors added to a pair's worth, and again when acting
-    hope: float = 0.15  # samples of the best reward seen that each pair is credited with
+    optimism: float = 0.48  # standard errors added to a pair's worth, and again when acting
+    hope: float = 0.1  # samples of the best reward seen that each pair is credited with
     gain_step: float = 0.4  # the share of an error, per lap of the states, that goes to the gain
     lasting_gain_step: float = 0.05  # a further share of an error that comes twice running
-    lap: float = 30.0  # each state is backed up once in this many steps, within the next limit
+    lap: float = 20.0  # each state is backed up once in this many steps, within the next limit
     most_backups: float = 4.0  # in one step's sweep, and how much faster sweeps run under context
 
     # The explorer. The *stakes* are the span, or some mean gaps between actions if that is less.
-    gap_scale: float = 5.0  # that number of mean gaps
+    gap_scale: float = 4.2  # that number of mean gaps
     shortest_trip: float = 10.0  # a trip to a pair takes this many steps, and one for each state
     untried: float = 0.8  # spans that each step of a trip to an untried pair may cost
-    novelty: float = 0.3  # spans that a pair's second try is worth. Its n-th falls as 1/n²
-    doubt: float = 0.15  # stakes that it is worth besides, falling as 1/n
-    discovery: float = 150.0
-    restless: float = 0.5
-    probing: float = 0.6  # the weight of a probe's bonus that grows with the wait
-    neglect: float = 0.008  # the weight of the part that grows with its square
-    follow_up: float = 0.7  # how much sooner a pair that has brought good news is tried again
+    novelty: float = 0.14  # the share of the stakes that a second try is worth. An n-th gets 1/n
+    discovery: float = 170.0  # with fewer pairs than this, it searches hard for unseen states
+    probing: float = 0.27  # the weight of a probe's bonus that grows with the wait
+    neglect: float = 0.016  # the weight of the part that grows with its square
+    follow_up: float = 0.48  # how much sooner a pair that has brought good news is tried again
     surprise_cap: float = 2.5  # the most standard deviations that one surprise counts for
     allowance: float = 0.9  # standard deviations of each surprise that are put down to chance
-    local_evidence: float = 16.0  # nats that declare a change in one pair
+    local_evidence: float = 19.0  # nats that declare a change in one pair
 
     def record(self) -> Records:
         """As an array, so that other values need no new machine code and cost a call nothing."""
@@ -81,6 +79,7 @@ BATCHES, BATCH_STEPS = 8, 512  # the record of what it has lately earned
 # Schedules that keep the work bounded for ever.
 MATURE_STEPS = 1e6  # probes thin out up to this age, and then stay as frequent
 MOST_OVERDUE = 100.0  # a probe's bonus stops accelerating here, so an outage cannot blow it up
+SEARCHED_PER_TRY = 1 / 3  # each try rules out this share of a pair's unseen successors
 SEARCH_GROWTH = 0.3  # the diary is searched each time that the age has grown by this share
 LONGEST_SEARCH_GAP = 32_768
 STORE_GROWTH = 1.25
