@@ -61,7 +61,7 @@ def test_a_column_holds_everything_at_a_readable_size_and_has_no_title(results):
         box = figure.get_tightbbox()
         assert -0.02 < box.x0 < box.x1 < 3.32
         assert not any(ax.get_title(side) for ax in figure.axes for side in ("left", "center"))
-        assert {text.get_fontsize() for text in figure.legends[0].get_texts()} == {8}
+        assert {text.get_fontsize() for text in figure.legends[0].get_texts()} == {9}
 
 
 def test_one_noisy_band_does_not_flatten_the_rest(results):

@@ -1,7 +1,7 @@
 """The runs of several agents on one environment, and their summaries."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from driftrl.core.errors import unknown_name
@@ -27,9 +27,14 @@ class AgentResult:
 
     name: str
     runs: tuple[Run, ...]
+    _estimates: dict[str, Estimate] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def estimate(self, metric: str) -> Estimate:
-        return estimate(getattr(run, metric) for run in self.runs)
+        if metric not in self._estimates:
+            self._estimates[metric] = estimate(getattr(run, metric) for run in self.runs)
+        return self._estimates[metric]
 
     @property
     def reward(self) -> float:

@@ -72,12 +72,12 @@ class Run:
     @property
     def score(self) -> float | None:
         """0 is chance and 1 is clairvoyance. None where the two coincide."""
-        if self.optimal is None or self.uniform is None:
+        optimal, uniform = self.yardsticks.optimal, self.yardsticks.uniform
+        if optimal is None or uniform is None:
             return None
-        room = self.optimal - self.uniform
-        if room <= _SAME_TOTAL * max(abs(self.optimal), abs(self.uniform)):
+        if optimal - uniform <= _SAME_TOTAL * max(abs(optimal), abs(uniform)):
             return None
-        return (self.reward - self.uniform) / room
+        return (self.reward - uniform) / (optimal - uniform)
 
     @property
     def regret_curve(self) -> Floats | None:

@@ -45,9 +45,10 @@ class Plot(Figure):
     def rendered(self, kind: str) -> bytes:
         buffer = io.BytesIO()
         # With no date in it, a figure that has not changed is the same file.
-        undated = {"CreationDate": None} if kind == "pdf" else None
+        undated = {"metadata": {"CreationDate": None}}
+        options = undated if kind == "pdf" else {"pil_kwargs": {"compress_level": 3}}
         dots_per_inch = max(120, 900 // self.get_figwidth())
-        self.savefig(buffer, format=kind, dpi=dots_per_inch, metadata=undated)
+        self.savefig(buffer, format=kind, dpi=dots_per_inch, **options)
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:

@@ -137,7 +137,7 @@ def _draw_heat_maps(
                     axes.text(column, row, as_figure(mean), ha="center", va="center", c=ink, size=7)
     bar = canvas.figure.colorbar(image, ax=canvas.axes, format="{x:,.10g}")
     bar.set_label(f"mean {words(metric)}" + f", in {note}" * bool(note), **canvas.text)
-    bar.ax.tick_params(labelsize=canvas.font.get("fontsize"))
+    canvas.style_ticks(bar.ax)
 
 
 def _mark_values(canvas: Canvas, axes: Axes, at: dict[Value, float]) -> None:
