@@ -11,7 +11,7 @@ from driftrl.agents.forecast import desk as chores
 from driftrl.agents.forecast.desk import Desk
 from driftrl.agents.forecast.mechanics.probing import live_choose
 from driftrl.agents.forecast.mechanics.student import Student
-from driftrl.agents.forecast.outside.forecaster import Forecaster, Period
+from driftrl.agents.forecast.outside.forecaster import LATEST_ROWS, Forecaster, Period
 from driftrl.agents.forecast.outside.form import from_model, level_of, to_model
 from driftrl.agents.forecast.outside.predictor import new_forecasts
 from driftrl.agents.forecast.planning.backup import SMALL_SYSTEM, Values
@@ -56,8 +56,10 @@ class ForecastLearner:
             np.zeros(axes + 1, np.int64),
             np.zeros(axes + 1),
         )
-        whole = dict.fromkeys(("rows", "review_at", "chore", "longest_ahead"), np.int64)
-        self.agenda = records(1, **whole, reviewed_width=float, has_strayed=np.bool_)
+        whole = dict.fromkeys(
+            ("rows", "review_at", "full_review_at", "chore", "longest_ahead"), np.int64
+        )
+        self.agenda = records(1, **whole, has_strayed=np.bool_)
         self.agenda["review_at"] = 1 if system.outside else 2**62
         self.plans: dict[Hashable, Plan] = {}
         self.nothing_ahead = np.empty((0, len(system.outside)))
@@ -158,6 +160,8 @@ class ForecastLearner:
             self.scribe.write_wanted()
             if len(self.scribe.following) != len(self.sweeper.following):
                 self.restart_planning()
+        elif chore == chores.REVIEW and not self._needs_review():
+            self.agenda["review_at"] += LATEST_ROWS
         else:
             present = np.append(signals, np.full(len(self.system.inputs), np.nan))
             self.take_stock(chore == chores.REVIEW, present[None], ahead)
@@ -171,9 +175,15 @@ class ForecastLearner:
         agenda["has_strayed"], self._desk = False, None
         if is_review_due or (np.ptp(self.scribe.seen, axis=0) > 2 * before).any():
             forecaster.review()
-            agenda["review_at"] = agenda["rows"] + max(1, forecaster.rows_kept // 2)
+            wait = max(1, forecaster.rows_kept // 2)
+            agenda["full_review_at"] = agenda["rows"] + wait
+            agenda["review_at"] = agenda["rows"] + min(wait, max(LATEST_ROWS, wait // 32))
             self.sweeper.catch_up(_CATCH_UP_STEPS)
             self._replan()
+
+    def _needs_review(self) -> bool:
+        agenda = self.agenda[0]
+        return agenda["rows"] >= agenda["full_review_at"] or self.forecaster.is_outgrown()
 
     def restart_planning(self) -> None:
         self.sweeper = Sweeper.new(self.values, self.scribe.following)

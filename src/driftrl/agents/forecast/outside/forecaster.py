@@ -9,18 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrl.agents.forecast.outside.form import Cycle, bends_for, scales_for
+from driftrl.agents.forecast.outside.form import Cycle, bends_for, from_model, scales_for
 from driftrl.agents.forecast.outside.period import likely_period
 from driftrl.agents.forecast.outside.predictor import Predictor, settle
 from driftrl.agents.forecast.outside.track import MOST_UNSETTLED, Track, new_rows
 from driftrl.core.arrays import Floats, Records
 
-MOST_ROWS = 2**16
+MOST_ROWS, LATEST_ROWS = 2**16, 512
+_STRAY_SHARE = 0.05
 _MOST_ROWS_IN_ALL = 2**22
 _FIRST_ROWS = 64
 _TRIAL_ROWS, _TRIAL_CYCLES = 2048, 9
-# An always positive reading gets this much log-likelihood a row for the logarithmic scale. The
-# others put chance near zero, which likelihood hardly sees and a cost in 1/x dreads.
+# An always positive input gets this much log-likelihood a row for the logarithmic scale. The
+# others put chance near zero, which likelihood hardly sees and a cost in 1/x dreads. A signal is
+# seen before acting, so it holds no such dread.
 _HEAD_START = (0.0, 0.0, 0.0, 0.08)
 _COARSE_SLOTS, MOST_SLOTS = 48, 2016
 # A cycle that is not clear in the periodogram must raise a trial's log-likelihood by this much.
@@ -38,7 +40,8 @@ class Forecaster:
         self.n_signals, self.n_readings, self.period = n_signals, n_signals + n_inputs, period
         self.tracks: dict[Hashable, Track] = {}  # from the least recently used to the most
         self.cycle, self.is_timed = Cycle(), False
-        scales = scales_for(np.empty((0, self.n_readings)), np.zeros((self.n_readings, 2)))
+        nothing = np.empty((0, self.n_readings))
+        scales = scales_for(nothing, nothing, np.zeros((self.n_readings, 2)))
         self.model = Predictor.new(scales, self.cycle, n_signals)
 
     def track(self, unit: Hashable) -> Track:
@@ -99,6 +102,17 @@ class Forecaster:
         found = [rows["value"] for rows, _ in self.recent(count)]
         return np.concatenate([np.empty((0, self.n_readings)), *found])
 
+    def is_outgrown(self) -> bool:
+        """Whether the latest values have left the range that the model was built for."""
+        latest, strays = self.recent_values(LATEST_ROWS), 0.0
+        for scale, column in zip(self.model.scales, latest.T, strict=True):
+            low, high = (
+                from_model(scale, scale["low"] - 0.1),
+                from_model(scale, scale["high"] + 0.1),
+            )
+            strays = max(strays, np.mean((column < low) | (column > high)))
+        return bool(strays > _STRAY_SHARE)
+
     def review(self) -> None:
         values = self.recent_values(4 * _TRIAL_ROWS)
         cycles = self._cycles()
@@ -133,11 +147,15 @@ class Forecaster:
 
     def _best_scales(self, values: Floats, cycle: Cycle) -> Records:
         bends = np.array([bends_for(each) for each in values.T]).reshape(-1, 4, 2).swapaxes(0, 1)
+        latest = self.recent_values(LATEST_ROWS)
         if (bends == bends[0]).all():
-            return scales_for(values, bends[0])
-        options = np.array([scales_for(values, each) for each in bends], self.model.scales.dtype)
+            return scales_for(values, latest, bends[0])
+        options = np.array(
+            [scales_for(values, latest, each) for each in bends], self.model.scales.dtype
+        )
         fits = [self._likelihoods(each, cycle, _TRIAL_ROWS) for each in options]
         rows = min(_TRIAL_ROWS, len(values)) * ~(values <= 0).any(axis=0)
+        rows[: self.n_signals] = 0
         fits = np.array(fits) + np.outer(_HEAD_START, rows)
         return options[np.argmax(fits, axis=0), np.arange(self.n_readings)]
 

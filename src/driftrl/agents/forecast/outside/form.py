@@ -30,14 +30,22 @@ class Cycle(NamedTuple):
         return self.period / self.pace
 
 
-def scales_for(values: Floats, bends: Floats) -> Records:
-    """From values [rows, readings] and each one's (pivot, knee). Nearly all y is in low..high."""
+def scales_for(values: Floats, latest: Floats, bends: Floats) -> Records:
+    """From values [rows, readings] and each one's (pivot, knee).
+
+    `low` to `high` spans nearly all of y, in the `latest` rows as well as in all of them.
+    """
     fields = dict.fromkeys(("pivot", "knee", "centre", "spread", "low", "high", "floor"), float)
     scales = records(len(bends), **fields)
     for reading, (column, (pivot, knee)) in enumerate(zip(values.T, bends, strict=True)):
-        seen = column[~np.isnan(column)]
-        bent = np.arcsinh((seen - pivot) / knee) if knee else seen
+        seen, lately = (each[~np.isnan(each)] for each in (column, latest[:, reading]))
+        bent, lately = (np.arcsinh((x - pivot) / knee) if knee else x for x in (seen, lately))
         low, centre, high = np.quantile(bent if len(bent) else [0], [_TAIL, 0.5, 1 - _TAIL])
+        if len(lately):
+            low, high = (
+                min(low, np.quantile(lately, _TAIL)),
+                max(high, np.quantile(lately, 1 - _TAIL)),
+            )
         spread = np.abs(np.clip(bent, low, high) - centre).sum() / max(1, len(bent))
         # The first few values say little about their spread, but their size gives a hint.
         guess = 0.5 if knee else 0.3 * abs(centre) or 1.0
