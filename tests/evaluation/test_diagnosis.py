@@ -38,6 +38,11 @@ def test_recording_changes_nothing_and_counts_every_step(agent):
         assert np.array_equal(plays.ravel(), np.bincount(pairs, minlength=15))
 
 
+def test_recording_leaves_a_learner_that_is_told_the_system_alone():
+    plain, recorded = (run_of("forecast", "lost-sales", diagnose=each) for each in (False, 37))
+    assert np.array_equal(plain.reward_curve, recorded.reward_curve)
+
+
 def test_restarts_and_remembered_visits_follow_the_schedule():
     diagnosis = run_of("ucrl2-restarts:every=100", diagnose=HORIZON).diagnosis
     assert list(diagnosis.steps_of("restarts")) == [100, 200, 300, 400, 500, 600]

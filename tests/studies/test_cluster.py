@@ -29,6 +29,12 @@ from driftrl.studies.runner import run_study
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 WORKER = ["--no-nanny", "--nthreads", 1, "--memory-limit", 0, "--local-directory", "."]
+WORLD = """
+from driftrl import MDP, Environment
+
+def make(seed):
+    return Environment(MDP([[[1.0]]], [[seed / 10]]))
+"""
 
 
 @pytest.fixture
@@ -79,6 +85,12 @@ def test_a_cluster_that_loses_a_worker_exports_the_same(cluster, driftrl, folder
     results = run_study(study, out, scheduler=cluster.address)
     assert results["model.csv"]["mine:Fixed"].reward == 150
     assert [each.error for each in results.failures] == ["its process ended with status 7"]
+
+    # A user's environment travels too, and is made for each seed.
+    (inputs / "world.py").write_text(WORLD)
+    study = write_study(inputs, envs=["world:make"], seeds=3)
+    results = run_study(study, out, scheduler=cluster.address)
+    assert list(results.to_frame().reward) == pytest.approx([0, 20, 40])
 
     monkeypatch.setitem(library_versions(), "SciPy", "0.1")
     with pytest.raises(ValueError, match=r"worker tcp://127.0.0.1:\d+ on .* has SciPy .* with 0.1"):

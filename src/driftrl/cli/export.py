@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from driftrl.cli import options
+from driftrl.cli.garbage import collect_rarely
 from driftrl.cli.output import print_lines
 
 
@@ -28,6 +29,7 @@ def export(
 
         print_lines([*export_log(folder, file, overwrite), f"Wrote {file}."])
         return
+    collect_rarely()
     from driftrl.studies import export as exporting
     from driftrl.studies.results import load_results
 

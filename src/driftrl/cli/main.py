@@ -1,7 +1,5 @@
 """The entry point: signals, streams and exit statuses."""
 
-import atexit
-import gc
 import io
 import signal
 import sys
@@ -11,7 +9,6 @@ from driftrl.core.errors import ConvergenceError, InputError, place_in_users_cod
 from driftrl.core.text import printable
 
 FAILURE, MISTAKE = 1, 2
-_OBJECTS_PER_COLLECTION = 100_000
 
 
 def main() -> None:
@@ -19,9 +16,6 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Imports make a great many objects that all stay, and collecting among them is time lost.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)
     from driftrl.cli.app import app
 
     try:

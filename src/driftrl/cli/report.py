@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from driftrl.cli import options
+from driftrl.cli.garbage import collect_rarely
 from driftrl.cli.output import print_lines
 
 
@@ -17,6 +18,7 @@ def report(
     ] = False,
 ) -> None:
     """Write a study's page, its figures as PDF and PNG, and its tables as LaTeX."""
+    collect_rarely()
     from driftrl.report.writing import write_report
     from driftrl.studies.results import load_results
 

@@ -120,7 +120,7 @@ def environment_named(
 
 
 def _label(name: str, values: Mapping[str, Any]) -> str:
-    plain = str | float | int | os.PathLike
+    plain = (str, float, int, os.PathLike)
     return format_spec(name, {key: each for key, each in values.items() if isinstance(each, plain)})
 
 

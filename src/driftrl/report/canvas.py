@@ -37,7 +37,7 @@ class Canvas:
         self.width, self._mathtext = width or _SCREEN_WIDTH, mathtext
         self.is_narrow = self.width <= _WIDEST_COLUMN
         self._points = _PRINT_POINTS if self.width <= _WIDEST_PRINT else _SCREEN_POINTS
-        self.text = AS_TYPED | {"parse_math": mathtext}
+        self.text: dict[str, Any] = AS_TYPED | {"parse_math": mathtext}
         if not self._given:
             self.text.update(fontsize=self._points, fontfamily=_TYPEFACE, math_fontfamily="stix")
         self.marker_size = 3.5 if self.is_narrow else 5.0
@@ -46,7 +46,7 @@ class Canvas:
 
     @property
     def figure(self) -> Figure:
-        return cast(Figure, self.axes[0].get_figure(root=True))
+        return cast(Figure, self.axes[0].figure.figure)
 
     def grid(self, count: int) -> int:
         """Make room for panels side by side. Returns the number of columns."""
@@ -100,7 +100,12 @@ class Canvas:
         handle = 6  # characters
         room = max(12, self.characters(self.width) - handle)
         labels = [self.label(label, room) for label in entries]
-        look = {"frameon": False, "handlelength": 2.2, "columnspacing": 1.2, "title": note or None}
+        look: dict[str, Any] = {
+            "frameon": False,
+            "handlelength": 2.2,
+            "columnspacing": 1.2,
+            "title": note or None,
+        }
         if self._given:
             legend = self.axes[0].legend(entries.values(), labels, **look)
         else:

@@ -121,6 +121,7 @@ class Plan:
                 self.inputs.envs[env_key], self._envs[env_key] = source, source.build(horizon)
             env = self._envs[env_key]
             informant = env.informant(horizon, 0)
+            first = env.realised(informant.path.horizon, 0)
             if isinstance(env, OwnEnvironment):
                 env.check_repeatable(informant.path.horizon)
         if source.file:
@@ -133,7 +134,7 @@ class Plan:
         if experiment.options.trajectories:
             check_limit("the length of a stored trajectory", informant.path.horizon, MAX_KEPT_STEPS)
         if experiment.options.diagnose:
-            sample_steps(experiment.options.diagnose, informant.path.horizon, env.allowed.size)
+            sample_steps(experiment.options.diagnose, informant.path.horizon, first.allowed.size)
         world = (
             self._engine(EVERY_MODULE if module else [source.module]),
             env_key,
@@ -151,7 +152,9 @@ class Plan:
         for spec in (spec for contender in contenders for spec in contender.keys):
             # What a user's own code does when it is built is a matter for its run.
             if not users_modules(spec):
-                task = Task(spec, np.array(env.allowed), env.reward_range, 0, _Rehearsal(informant))
+                task = Task(
+                    spec, np.array(first.allowed), first.reward_range, 0, _Rehearsal(informant)
+                )
                 self._agents[spec][0].build(task)
         return Comparison(
             label=_label(entry, point),
@@ -165,7 +168,7 @@ class Plan:
             contenders=contenders,
             spec=env_spec,
             has_users_env=bool(module),
-            reward_width=env.reward_range[1] - env.reward_range[0],
+            reward_width=first.reward_range[1] - first.reward_range[0],
         )
 
     def _contender(

@@ -17,7 +17,7 @@ from contextlib import closing, contextmanager
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -312,7 +312,8 @@ def _run_row(run: Run | str) -> tuple[object, ...]:
         np.save(buffer := io.BytesIO(), run.trajectory)
         trajectory = buffer.getvalue()
     if run.diagnosis is not None:
-        np.savez_compressed(buffer := io.BytesIO(), **run.diagnosis.to_arrays())
+        arrays: dict[str, Any] = run.diagnosis.to_arrays()
+        np.savez_compressed(buffer := io.BytesIO(), **arrays)
         diagnosis = buffer.getvalue()
     texts = json.dumps(run.told), json.dumps(run.notes)
     curve = _bytes_of(run.reward_curve)
