@@ -45,7 +45,7 @@ def serve_nothing():
     async def empty():
         return Response(b'{"id":0,"action":0}', media_type="application/json")
 
-    app = FastAPI()
+    app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False})
     for path in "/decide", "/observe":
         app.post(path)(empty)
     listen(app, ("127.0.0.1", 0), lambda line: print(line, flush=True))

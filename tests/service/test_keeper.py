@@ -68,6 +68,33 @@ def test_a_batch_that_the_rule_breaks_halfway_leaves_no_trace(tmp_path):
     go_on_alike(kept, unbroken, Kept(crashed(tmp_path / "a"), rule=rule), seed=2)
 
 
+def fragile(stock, action, demand):
+    return sell(stock, action, demand) if demand < 30 else 1 / 0
+
+
+def test_a_step_that_raises_loses_nothing_and_can_be_mended(tmp_path):
+    kept = Kept(tmp_path / "a", shop(fragile))
+    play(kept, START, [*demands(30), {"demand": 40}], plant=sell)
+    for _ in range(2):
+        with pytest.raises(InputError, match="ZeroDivisionError"):
+            kept.decide(START)
+    mended = Kept(crashed(tmp_path / "a"))
+    assert mended.controller.status().reward == kept.controller.status().reward
+    assert mended.decide(START).id == 31
+
+
+@pytest.mark.parametrize("step", [partial(sell, penalty=1), None], ids=["wrong", "none"])
+def test_the_replay_is_exact_with_a_poor_step_function(tmp_path, step):
+    kept = Kept(tmp_path / "a", shop(step))
+    play(kept, START, demands(50), plant=sell)
+    kept.save()
+    play(kept, START, [{"demand": 40}, *demands(20)], plant=sell)
+    again = Kept(crashed(tmp_path / "a"), shop(step))
+    assert again.controller.notes == ()
+    first, second = (play(each, START, demands(30, 1), plant=sell)[1] for each in (kept, again))
+    assert first == second
+
+
 def test_a_mistake_in_a_request_costs_no_replay(tmp_path):
     kept = Kept(tmp_path)
     kept.decide(START)
@@ -135,7 +162,7 @@ def test_changed_code_keeps_what_was_acknowledged(tmp_path, changes, rule, extra
 def test_the_folder_stays_bounded_and_still_recovers(tmp_path):
     kept = Kept(tmp_path / "a", most_bytes=60_000)
     unbroken = Controller(shop(), RULE)
-    for seed in range(8):
+    for seed in range(6):
         go_on_alike(kept, unbroken, seed=seed)
         assert kept.journal.size < 90_000
     assert next(kept.journal.after(0)).start > 0

@@ -1,6 +1,7 @@
 """``driftrl compile``."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 
 from driftrl.cli.output import print_lines
@@ -16,12 +17,13 @@ def compile_ahead() -> None:
     """
     from driftrl.live.control.rehearsal import rehearse
 
-    for what, work in {
+    stages: dict[str, Callable[[], None]] = {
         "The live agent": _live_agent,
         "The controller and its guard": partial(rehearse, tabular=False),
         "The controller with no step function or outside readings": partial(rehearse, tabular=True),
         "The default comparison": _comparison,
-    }.items():
+    }
+    for what, work in stages.items():
         began = time.perf_counter()
         work()
         print_lines([f"{what}: ready after {time.perf_counter() - began:.1f} s."])
@@ -34,12 +36,13 @@ def _live_agent() -> None:
     from driftrl.live.fitting import fit
 
     agent = make_agent(n_states=2, n_actions=2)
-    for state in 0, 1:
-        agent.observe(state, agent.act(state), state, 1 - state)
+    # Long enough, and regular enough, for it to look for a cycle.
+    for step in range(_STEPS):
+        agent.observe(step % 2, agent.act(step % 2), step % 100 / 100, 1 - step % 2)
     agent.act(0, explore=False)
     agent.inspect()
     agent.advance(1)
-    fit(pd.DataFrame({"state": [0, 1], "action": 0, "reward": 0.5, "next_state": [1, 0]}))
+    fit(pd.DataFrame({"state": [0, 1], "action": 0, "reward": 0.5, "next_state": [1, 0]}), agent)
 
 
 def _comparison() -> None:

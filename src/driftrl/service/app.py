@@ -10,7 +10,6 @@ from typing import Any
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import TypeAdapter
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
@@ -20,18 +19,10 @@ from driftrl.service.gate import Gate
 from driftrl.service.keeper import Job, Keeper, StorageError, mark_of
 from driftrl.service.metrics import Metrics
 from driftrl.service.recovery import Items
-from driftrl.service.schemas import batch_of, bodies_of, parsed
+from driftrl.service.schemas import JSON, MAX_KEY, Endpoint, described, endpoints_of, parsed
 
-MAX_BODY, MAX_KEY = 4 * 2**20, 200
-_JSON, _FORECAST_STEPS = "application/json", 120
-_SUMMARIES = {"decide": "Get the action for these readings", "observe": "Say what came of it"}
-_KEY = {
-    "name": "Idempotency-Key",
-    "in": "header",
-    "description": "A request that is sent again with the same key gets its first answer.",
-    "schema": {"type": "string", "maxLength": MAX_KEY},
-}
-_REFUSAL = {"type": "object", "properties": {"detail": {"type": "string"}}}
+MAX_BODY = 4 * 2**20
+_FORECAST_STEPS, _LARGEST_GROUP = 120, 64
 
 
 class Groups:
@@ -47,9 +38,17 @@ class Groups:
     def join(self, job: Job) -> Awaitable[Items | Exception]:
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._run)
+            loop.call_soon(self._gather, 0, 0)
         self._waiting.append((job, future := loop.create_future()))
         return future
+
+    def _gather(self, seen: int, quiet_turns: int) -> None:
+        """Wait while more keep coming. From its socket to here, a request takes two turns."""
+        quiet_turns = quiet_turns + 1 if len(self._waiting) == seen else 0
+        if quiet_turns < 2 and len(self._waiting) < _LARGEST_GROUP:
+            asyncio.get_running_loop().call_soon(self._gather, len(self._waiting), quiet_turns)
+        else:
+            self._run()
 
     def _run(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -74,67 +73,46 @@ def app_of(keeper: Keeper, host: str, token: str) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.add_middleware(Gate, host=host, token=token)
     metrics = Metrics(keeper)
-    _add_calls(app, keeper, metrics)
+    _add_posts(app, keeper, metrics)
     _add_views(app, keeper, metrics)
     return app
 
 
-def _add_calls(app: FastAPI, keeper: Keeper, metrics: Metrics) -> None:
-    """Bodies are read here and not by FastAPI, which sets no limit and parses them twice."""
-    groups, definitions = Groups(keeper), {}
-
-    def content(adapter: TypeAdapter[Any]) -> dict[str, Any]:
-        schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
-        definitions.update(schema.pop("$defs", {}))
-        return {"content": {_JSON: {"schema": schema}}}
-
-    for kind, types in bodies_of(keeper.system).items():
-        for is_batch in False, True:
-            asked, answer = (TypeAdapter(batch_of(each) if is_batch else each) for each in types)
-            path = f"/{kind}{'/batch' * is_batch}"
-            app.post(
-                path,
-                operation_id=kind + "_batch" * is_batch,
-                summary=_SUMMARIES[kind] + ", for each of a list or for none" * is_batch,
-                responses={
-                    200: content(answer),
-                    "4XX": {"description": "Refused", "content": {_JSON: {"schema": _REFUSAL}}},
-                    503: {"description": "The journal cannot be written"},
-                },
-                openapi_extra={
-                    "requestBody": content(asked) | {"required": True},
-                    "parameters": [_KEY],
-                },
-            )(_endpoint(path, Job(kind, [], is_batch), asked, groups, metrics))
-    describe = app.openapi
-    app.openapi = lambda: describe() | {"components": {"schemas": definitions}}  # type: ignore[method-assign]
+def _add_posts(app: FastAPI, keeper: Keeper, metrics: Metrics) -> None:
+    """As plain routes, since FastAPI's own handling of a body costs more than a decision."""
+    groups, calls = Groups(keeper), endpoints_of(keeper.system)
+    for call in calls:
+        app.add_route(call.path, _endpoint(call, groups, metrics), ["POST"])
+    of_views = app.openapi
+    app.openapi = lambda: described(of_views(), calls)  # type: ignore[method-assign]
 
 
 def _endpoint(
-    path: str, blank: Job, adapter: TypeAdapter[Any], groups: Groups, metrics: Metrics
+    call: Endpoint, groups: Groups, metrics: Metrics
 ) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
         began = perf_counter()
         try:
-            given = parsed(adapter, await _body(request))
+            given = parsed(call.asked, await _body(request))
             key = request.headers.get("idempotency-key") or None
             if key and len(key) > MAX_KEY:
                 raise InputError(f"Idempotency-Key: the limit is {MAX_KEY} characters")
-            items = given if blank.is_batch else [given]
-            result = await groups.join(blank._replace(items=items, key=key))
+            items = given if call.is_batch else [given]
+            result = await groups.join(Job(call.kind, items, call.is_batch, key))
             if isinstance(result, Exception):
                 raise result
-            response = _json(result if blank.is_batch else result[0])
+            response = _json(result if call.is_batch else result[0])
         except InputError as error:
             response = _json({"detail": str(error)}, 422)
         except StorageError as error:
             response = _json({"detail": str(error)}, 503)
         except HTTPException as error:
             response = _json({"detail": error.detail}, error.status_code)
-        metrics.count(path, response.status_code, perf_counter() - began)
+        metrics.count(call.path, response.status_code, perf_counter() - began)
         return response
 
     return answer
@@ -182,8 +160,8 @@ def _drawn(*shown: Any) -> str:
 
 async def _body(request: Request) -> bytes:
     # A web page can send other types to any address without asking first.
-    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != _JSON:
-        raise HTTPException(415, f"Content-Type: it must be {_JSON}")
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != JSON:
+        raise HTTPException(415, f"Content-Type: it must be {JSON}")
     chunks, size = [], 0
     try:
         async for chunk in request.stream():
@@ -196,4 +174,4 @@ async def _body(request: Request) -> bytes:
 
 
 def _json(content: Any, status: int = 200) -> Response:
-    return Response(to_json(content, inf_nan_mode="null"), status, media_type=_JSON)
+    return Response(to_json(content, inf_nan_mode="null"), status, media_type=JSON)

@@ -34,7 +34,10 @@ class Metrics(Collector):
         yield CounterMetricFamily("driftrl_decisions", "Decisions made.", status.decisions)
         yield CounterMetricFamily("driftrl_observed", "Outcomes counted.", status.observed)
         low, high = status.interval or (None, None)
-        step = status.step if status.step and status.step.checked else None
+        step = status.step
+        matched, error = (
+            (step.matched, step.reward_error) if step and step.checked else (None, None)
+        )
         for name, about, value in [
             ("pending", "Decisions that await their outcome.", status.pending),
             ("units", "Units remembered.", status.units),
@@ -45,8 +48,8 @@ class Metrics(Collector):
             ("gain_low", "The low end of the gain's 95% interval.", low),
             ("gain_high", "The high end of the gain's 95% interval.", high),
             ("allowance", "The loss that is allowed so far.", status.allowance),
-            ("step_matched", "The share of recent outcomes that step gave.", step and step.matched),
-            ("step_reward_error", "Step's mean error in reward.", step and step.reward_error),
+            ("step_matched", "The share of recent outcomes that step gave.", matched),
+            ("step_reward_error", "Step's mean error in reward.", error),
             ("journal_bytes", "The size of the journal.", self._keeper.journal.size),
             ("journal_failing", "1 while it cannot be written.", bool(self._keeper.failure)),
         ]:

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ from driftrl.report.style import AS_TYPED, Plot, line_style, tidy
 from driftrl.service.journal import Mark
 
 _REWARD_POINTS, _LEAST_STRETCH = 50, 10
-_OURS, _OTHER = (line_style(number) | {"marker": ""} for number in range(2))
+_OURS, _OTHER = (dict[str, Any](line_style(number), marker="") for number in range(2))
 
 
 class View(NamedTuple):

@@ -1,7 +1,7 @@
 """The bodies of requests and answers, made from a System's own readings."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
@@ -12,14 +12,66 @@ from driftrl.live.control.arguments import MAX_MAGNITUDE, MAX_UNIT_NAME
 from driftrl.systems.levels import Levels
 from driftrl.systems.system import System
 
-MAX_BATCH = 1000
+MAX_BATCH, MAX_KEY, JSON = 1000, 200, "application/json"
+_SUMMARIES = {"decide": "Get the action for these readings", "observe": "Say what came of it"}
+_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A request that is sent again with the same key gets its first answer.",
+    "schema": {"type": "string", "maxLength": MAX_KEY},
+}
+_REFUSAL = {"type": "object", "properties": {"detail": {"type": "string"}}}
 _MOST_PROBLEMS, _LONGEST_NAME = 3, 60
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 _Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 _Id = Annotated[int, Field(ge=0, lt=2**53)]
 
 
-def bodies_of(system: System) -> dict[str, tuple[Any, Any]]:
+class Endpoint(NamedTuple):
+    path: str
+    kind: str
+    is_batch: bool
+    asked: TypeAdapter[Any]
+    answer: TypeAdapter[Any]
+
+
+def endpoints_of(system: System) -> list[Endpoint]:
+    found = []
+    for kind, types in _bodies_of(system).items():
+        found.append(Endpoint(f"/{kind}", kind, False, *map(TypeAdapter, types)))
+        lists = (TypeAdapter[Any](_list_of(each, MAX_BATCH)) for each in types)
+        found.append(Endpoint(f"/{kind}/batch", kind, True, *lists))
+    return found
+
+
+def described(description: dict[str, Any], endpoints: list[Endpoint]) -> dict[str, Any]:
+    """An OpenAPI description, with these endpoints added."""
+    definitions: dict[str, Any] = {}
+
+    def content(adapter: TypeAdapter[Any]) -> dict[str, Any]:
+        schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
+        definitions.update(schema.pop("$defs", {}))
+        return {"content": {JSON: {"schema": schema}}}
+
+    refusal, paths = {"content": {JSON: {"schema": _REFUSAL}}}, {}
+    for path, kind, is_batch, asked, answer in endpoints:
+        operation = {
+            "operationId": kind + "_batch" * is_batch,
+            "summary": _SUMMARIES[kind] + ", for each of a list or for none" * is_batch,
+            "parameters": [_KEY],
+            "requestBody": content(asked) | {"required": True},
+            "responses": {
+                "200": content(answer) | {"description": "It is in the journal"},
+                "4XX": refusal | {"description": "Refused, and the detail names the field"},
+                "503": refusal | {"description": "The journal cannot be written"},
+            },
+        }
+        paths[path] = {"post": operation}
+    added = {"paths": paths | description["paths"], "components": {"schemas": definitions}}
+    return description | added
+
+
+def _bodies_of(system: System) -> dict[str, tuple[Any, Any]]:
     """For "decide" and "observe", the types of one request and of its answer."""
     state = {each.name: _level(each) for each in system.levels}
     signals, inputs = (dict.fromkeys(each, _Number) for each in (system.signals, system.inputs))
@@ -46,10 +98,6 @@ def bodies_of(system: System) -> dict[str, tuple[Any, Any]]:
         "decide": (decide, _record("Decision", decision, {})),
         "observe": (observe, _record("Receipt", {"counted": bool}, {})),
     }
-
-
-def batch_of(item: Any) -> Any:
-    return _list_of(item, MAX_BATCH)
 
 
 def parsed(adapter: TypeAdapter[Any], body: bytes) -> Any:

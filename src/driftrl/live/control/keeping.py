@@ -88,7 +88,7 @@ class Backstage:
         review(self._memory)
 
     def _still_valid(self, readings: Mapping[str, Any]) -> Readings:
-        system, valid = self._memory.system, {}
+        system, valid = self._memory.system, dict[str, Any]()
         for name, value in readings.items():
             with suppress(InputError):
                 valid |= arguments.checked_readings(system, {name: value}, ()).values
