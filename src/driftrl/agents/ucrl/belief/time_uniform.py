@@ -25,7 +25,7 @@ from driftrl.jit.indexing import unsigned
 from driftrl.jit.random import Random
 
 _ETA = 1.12
-_HALVINGS = 16
+_NOTCHES = 2.0**16
 # Supports can flip back and forth for ever, so from this sweep on they only grow.
 _FREE_SWEEPS = 100
 _UP, _DOWN = 1.0, -1.0
@@ -92,24 +92,40 @@ class TimeUniform(NamedTuple):
 
 @compiled_apart
 def _end(share: float, side: float, rate: float, beta_squared: float) -> float:
-    """One end of an entry's interval. Bernstein's is a quadratic's root; the other is bisected."""
+    """One end of an entry's interval: Bernstein's, which is a quadratic's root, or a nearer one.
+
+    The way there is cut into `_NOTCHES`, and the end is the first notch that the other condition
+    rules out. Newton's method finds it in about 3 tries, where bisection would take 16.
+    """
     shifted = min(1.0, max(0.0, share + side * rate / 3))
     root = math.sqrt(rate * (rate + 2 * shifted * (1 - shifted)))
-    inner, outer = share, min(1.0, max(0.0, (shifted + rate + side * root) / (1 + 2 * rate)))
-    if (outer - share) ** 2 <= beta_squared * _variance_proxy(outer, side):
-        return outer
-    for _ in range(_HALVINGS):
-        middle = (inner + outer) / 2
-        if (middle - share) ** 2 <= beta_squared * _variance_proxy(middle, side):
-            inner = middle
+    end = min(1.0, max(0.0, (shifted + rate + side * root) / (1 + 2 * rate)))
+    notch = (end - share) / _NOTCHES
+    inside, outside, tried, chance = 0.0, _NOTCHES, _NOTCHES, end
+    while outside - inside > 1:
+        proxy, slope = _variance_proxy(chance, side)
+        if (chance - share) ** 2 <= beta_squared * proxy:
+            inside = tried
         else:
-            outer = middle
-    return outer
+            outside = tried
+        reach = math.sqrt(beta_squared * proxy)
+        rise = 2 * reach * abs(notch) - notch * beta_squared * slope
+        if rise > 0 and reach > 0:
+            # |p̂ − q| − β·√g is convex, so its tangent meets zero at or beyond its root.
+            aim = np.floor(tried - 2 * reach * (abs(chance - share) - reach) / rise)
+            outside = min(outside, max(inside, aim) + 1)
+        tried = outside - 1
+        chance = share + tried * notch
+    return end if outside == _NOTCHES else share + outside * notch
 
 
 @compiled
-def _variance_proxy(chance: float, side: float) -> float:
+def _variance_proxy(chance: float, side: float) -> tuple[float, float]:
+    """g, and its slope."""
+    variance = chance * (1 - chance)
     # At 0, 1/2 and 1, g is a limit, and equals the variance.
     if (side == _UP and chance > 0.5) or abs(chance - 0.5) < 1e-6 or chance <= 0 or chance >= 1:
-        return chance * (1 - chance)
-    return (0.5 - chance) / math.log((1 - chance) / chance)
+        return variance, 1 - 2 * chance
+    logit = math.log((1 - chance) / chance)
+    proxy = (0.5 - chance) / logit
+    return proxy, (proxy - variance) / (variance * logit)
