@@ -106,6 +106,7 @@ def test_a_gap_in_the_contract_is_named(agent, wanted, definition):
 @part
 class Stubborn(NamedTuple):
     action: int = 0
+    full: bool = False
 
     def act(self, state, allowed):
         return self.action
@@ -117,7 +118,7 @@ class Stubborn(NamedTuple):
         pass
 
     def is_full(self):
-        return False
+        return self.full
 
 
 @pytest.mark.parametrize("action", [-1, 1, 2, 10**9])
@@ -126,3 +127,8 @@ def test_an_action_that_is_not_allowed_stops_the_run(action):
     env, agent = driftrl.Environment([model], [0]), partial(Stubborn, action=action)
     with pytest.raises(driftrl.InputError, match="not an allowed action"):
         driftrl.compare(env, [agent], seeds=1, oracle=False)
+
+
+def test_a_full_agent_that_cannot_grow_stops_the_run():
+    with pytest.raises(driftrl.InputError, match="Stubborn is full"):
+        driftrl.compare("riverswim", [partial(Stubborn, full=True)], seeds=1, oracle=False)

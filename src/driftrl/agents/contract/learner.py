@@ -4,7 +4,9 @@ from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 from driftrl.agents.contract.offers import Growing
 from driftrl.core.arrays import Bools
+from driftrl.core.errors import InputError
 from driftrl.jit.compile import compiled
+from driftrl.jit.fingerprint import is_ours
 
 T = TypeVar("T")
 
@@ -34,6 +36,9 @@ def with_room(part: T) -> T:
     tree: Any = part
     if isinstance(tree, tuple) and not isinstance(tree, Growing):
         tree = getattr(tree, "_make", tuple)(map(with_room, tree))
+        # Its caller would otherwise ask for room for ever.
+        if isinstance(tree, Learner) and not is_ours(type(tree)) and tree.is_full():
+            raise InputError(f"{type(tree).__name__} is full, and has no method enlarged(self)")
     elif isinstance(tree, Growing) and tree.is_full():
         tree = tree.enlarged()
     return cast(T, tree)
