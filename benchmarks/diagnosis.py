@@ -5,6 +5,8 @@ python benchmarks/diagnosis.py
 
 from pathlib import Path
 
+from PIL import Image
+
 import driftrl
 from driftrl.evaluation.compare import CALIBRATED_VB_UCRL
 
@@ -12,5 +14,8 @@ AGENTS = {"VB-UCRL as published": "vb-ucrl", "VB-UCRL calibrated": CALIBRATED_VB
 
 results = driftrl.compare("drift", AGENTS, seeds=1, diagnose=True)
 figure = driftrl.diagnosis_figure(results, width=6.5)
-figure.savefig(Path(__file__).parents[1] / "docs/diagnosis.png", dpi=100)
+file = Path(__file__).parents[1] / "docs/diagnosis.png"
+figure.savefig(file, dpi=110)
+# A palette makes the file a third of the size.
+Image.open(file).convert("RGB").quantize().save(file, optimize=True)
 print(results)

@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 
 import duckdb
 import pandas as pd
@@ -29,6 +31,11 @@ def test_labels_stay_text_and_numbers_stay_exact(driftrl, folder):
     assert all(frame.reward < 0)
     read = duckdb.connect().read_parquet("t.parquet").df()
     pd.testing.assert_frame_equal(read.astype(frame.dtypes), frame, check_exact=True)
+
+
+def test_reading_results_loads_no_compiler():
+    code = "import sys, driftrl.studies.export, driftrl.report.page; exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.mark.parametrize("others", [[], ["uniform"]])

@@ -68,7 +68,7 @@ def draw_diagnosis(
         if panel.label == _LABELS["optimistic_gain"]:
             entries["reward earned per step"] = Line2D([], [], color="0.3", linestyle=":")
     canvas.axes[-1].set_xlabel("step", **canvas.text)
-    canvas.figure.align_ylabels(canvas.axes)
+    canvas.figure.align_ylabels([axes for axes in canvas.axes if axes.get_ylabel()])
     canvas.legend(entries)
 
 
@@ -101,29 +101,15 @@ def _panels(canvas: Canvas, subjects: list[_Subject], name: str) -> Iterator[_Pa
 
 
 def _draw_events(canvas: Canvas, rows: list[tuple[str, _Subject]], axes: Axes) -> None:
-    """A tick for each sample that follows at least one event, and the total in words."""
+    """A tick for each sample that follows at least one event, beside the total."""
     for place, (kind, each) in enumerate(rows):
         steps = each.diagnosis.steps_of(kind)
         axes.vlines(steps, place - 0.35, place + 0.35, color=each.look["color"], linewidth=0.7)
     totals = [f"{np.nanmax(each.diagnosis[kind]):,.0f} {kind}" for kind, each in rows]
-    axes.set_yticks(range(len(rows)), [""] * len(rows))
+    axes.set_yticks(range(len(rows)), totals, **canvas.text)
     axes.set_ylim(len(rows) - 0.4, -0.6)
-    axes.tick_params(left=False)
+    axes.tick_params(axis="y", length=0)
     axes.grid(False)
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    for place, total in enumerate(totals):
-        where = axes.get_yaxis_transform()
-        axes.text(
-            0.5,
-            place,
-            total,
-            transform=where,
-            ha="center",
-            va="center_baseline",
-            bbox=backing,
-            **canvas.text,
-        )
-    axes.set_ylabel("events", **canvas.text)
 
 
 def _draw_values(subjects: list[_Subject], name: str, axes: Axes) -> None:

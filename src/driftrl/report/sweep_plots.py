@@ -124,7 +124,7 @@ def _draw_heat_maps(
         for label, line in panel.lines.items():
             for x, agent in line.items():
                 table[rows.index(label), values.index(x)] = agent.estimate(metric).mean
-    scale = Normalize()
+    scale, small = Normalize(), canvas.text | {"fontsize": 8}
     scale.autoscale(np.ma.masked_invalid(means))
     for axes, table in zip(canvas.axes, means, strict=True):
         image = axes.imshow(table, "cividis", scale, aspect="auto", origin="lower")
@@ -134,7 +134,9 @@ def _draw_heat_maps(
             for (row, column), mean in np.ndenumerate(table):
                 if np.isfinite(mean):
                     ink = "black" if scale(mean) > 0.55 else "white"
-                    axes.text(column, row, as_figure(mean), ha="center", va="center", c=ink, size=7)
+                    axes.text(
+                        column, row, as_figure(mean), ha="center", va="center", c=ink, **small
+                    )
     bar = canvas.figure.colorbar(image, ax=canvas.axes, format="{x:,.10g}")
     bar.set_label(f"mean {words(metric)}" + f", in {note}" * bool(note), **canvas.text)
     canvas.style_ticks(bar.ax)
