@@ -19,7 +19,7 @@ def duel(guard, turn, rewards, acting):
     for step in range(len(rewards)):
         ticket = guard.choose(turn, 1)
         acting[step] = ticket.acting
-        guard.count(turn, ticket, rewards[step, ticket.acting], np.nan, np.nan)
+        guard.enter(turn, ticket, rewards[step, ticket.acting], np.nan, np.nan)
 
 
 def guarded_gains(leads, seed):

@@ -88,7 +88,7 @@ class Guarded(NamedTuple):
             earned = low + reward * (high - low)
             # A reward of exactly nothing must still be that after scaling there and back.
             earned = 0.0 if abs(earned) < 1e-14 * (high - low) else earned
-            self.guard.count(self.turn, _ticket_in(self.issued[found]), earned, np.nan, np.nan)
+            self.guard.enter(self.turn, _ticket_in(self.issued[found]), earned, np.nan, np.nan)
             self.issued[found]["state"] = _FREE
             counts["outstanding"] -= 1
 

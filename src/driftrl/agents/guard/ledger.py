@@ -109,7 +109,7 @@ class Guard(NamedTuple):
         """For a decision whose reward will never be counted."""
         self.books[0]["pending"] = max(0.0, self.books[0]["pending"] - ticket.acting)
 
-    def count(
+    def enter(
         self, turns: Records, ticket: Ticket, reward: float, baseline: float, modelled: float
     ) -> None:
         """A unit's rewards must come in the order of its decisions.

@@ -26,7 +26,7 @@ def _choose(guard: Guard, turn: Records) -> Ticket:
 def _count(
     guard: Guard, turn: Records, ticket: Ticket, reward: float, baseline: float, modelled: float
 ) -> None:
-    guard.count(turn, ticket, reward, baseline, modelled)
+    guard.enter(turn, ticket, reward, baseline, modelled)
 
 
 @kernel

@@ -284,7 +284,7 @@ class Model:
     def _misfit(self, rows: Floats, factors: Floats) -> float:
         """The share of the targets' variance that a line in what `step` says leaves unexplained."""
         rows = rows[~np.isnan(rows[:, self.experience.outside]).any(axis=1)]
-        rows, self.factors = rows[:: 1 + len(rows) // _COMPARED], factors
+        rows, self.factors = rows[:: 1 + len(rows) // (3 * _COMPARED)], factors
         if len(rows) < _ROWS_TO_RESCALE:
             return 0.0
         try:

@@ -14,10 +14,11 @@ from driftrl.core.limits import check_limit
 from driftrl.systems.outcomes import Outcomes
 from driftrl.systems.system import Columns, System
 
-MOST_BETWEEN_CHECKS, RECENT = 256, 1000
+MOST_BETWEEN_CHECKS, RECENT = 96, 1000
 _FIRST_FIT, _LEAST_BETWEEN_CHECKS, _MOST_BETWEEN_FITS = 8, 4, 16_384
 _GROWTH, _LARGE_GROWTH, _LARGE_SYSTEM = 0.4, 2.0, 5000
 _MOST_SURPRISE, _CHANGE_EVIDENCE, _LEAST_SIDE = 9.0, 12.0, 8
+_LOST_SHARE = 0.2
 _SURE, _LARGE_ERROR = 0.05, 0.25  # of a target's spread
 
 
@@ -65,7 +66,7 @@ class Student:
         """Read the new experience. True if `outcomes` now gives other answers."""
         experience, progress, earlier = self.experience, self.progress, self.model
         experience.gather()
-        count, experience.unread = experience.unread, 0
+        count, experience.unread, self._is_lost = experience.unread, 0, False
         progress.age += count
         if progress.is_doubted or self.is_learned or at_once:
             progress.unfitted += count
@@ -109,7 +110,9 @@ class Student:
         fitted = max(0, progress.age - progress.unfitted)
         wait = min(_MOST_BETWEEN_FITS, (_LARGE_GROWTH if is_large else _GROWTH) * fitted)
         is_missing = progress.missed >= 4 + wait / 64 and progress.unfitted >= wait / 4
-        return progress.unfitted >= wait or (is_missing and not is_large)
+        # A plan that exploits a wrong guess goes on missing until the model is fitted again.
+        is_in_a_rut = self._is_lost and progress.missed >= _LEAST_SIDE
+        return progress.unfitted >= wait or ((is_missing or is_in_a_rut) and not is_large)
 
     def _check(self, rows: Floats) -> int:
         """If the errors have grown, the number of rows since they did."""
@@ -117,7 +120,9 @@ class Student:
             return 0
         errors, surprises = self.model.errors(rows)
         large = [max(_LARGE_ERROR * each.size, 3 * each.noise**0.5) for each in self.model.targets]
-        self.progress.missed += int((errors > large).any(axis=1).sum())
+        missed = (errors > large).any(axis=1)
+        self.progress.missed += int(missed.sum())
+        self._is_lost = bool(missed.mean() > _LOST_SHARE)
         self._remember(np.array([errors, surprises]))
         return _rows_since_a_change(self.recent[1])
 

@@ -154,10 +154,11 @@ class Forecaster:
             [scales_for(values, latest, each) for each in bends], self.model.scales.dtype
         )
         fits = [self._likelihoods(each, cycle, _TRIAL_ROWS) for each in options]
-        rows = min(_TRIAL_ROWS, len(values)) * ~(values <= 0).any(axis=0)
-        rows[: self.n_signals] = 0
-        fits = np.array(fits) + np.outer(_HEAD_START, rows)
-        return options[np.argmax(fits, axis=0), np.arange(self.n_readings)]
+        is_input = np.arange(self.n_readings) >= self.n_signals
+        rows = min(_TRIAL_ROWS, len(values)) * (is_input & ~(values <= 0).any(axis=0))
+        return options[
+            np.argmax(fits + np.outer(_HEAD_START, rows), axis=0), np.arange(self.n_readings)
+        ]
 
     def _best_cycle(self, scales: Records, cycles: list[Cycle]) -> Cycle:
         if len(cycles) == 1:

@@ -43,7 +43,9 @@ class Values(NamedTuple):
             np.zeros((levels**n_readings, n_states)),
             levels,
             strides_of([levels] * n_readings),
-            *np.zeros((3, n_states)),
+            np.zeros(n_states),
+            np.zeros(n_states),
+            np.zeros(n_states),
             np.zeros(n_states * n_actions),
             records(n_readings, mean=float, gain=float, next_mean=float),
         )
