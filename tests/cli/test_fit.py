@@ -12,7 +12,8 @@ def _log(tmp_path):
 
 
 def test_what_was_inferred_is_said(driftrl):
-    out = driftrl("fit log.csv --out a.npz").out
+    assert "--reward-range" not in driftrl("fit log.csv --out a.npz").out
+    out = driftrl("fit log.csv --out b.npz --agent ucrl2").out
     for words in ("2 states (up, down)", "--actions", "from -3 to 5", "--reward-range"):
         assert words in out
     assert "gain: 1 a step" in driftrl("inspect a.npz").out

@@ -82,7 +82,7 @@ class Explorer(NamedTuple):
         # Any pair may be the way to a state not yet seen, and to rewards beyond the span. The
         # fewer pairs there are, the less the span says and the less a thorough search costs.
         unseen = 1 - states_seen / len(self.curiosity)
-        totals["discovery"] = survey.span * unseen * (tuning.discovery * totals["per_pair"]) ** 2
+        totals["discovery"] = survey.span * unseen * (tuning.discovery * totals["per_pair"]) ** 3
         totals["untried"] = tuning.untried * trip * survey.span + totals["discovery"]
         # The pairs share one budget for probes.
         totals["probing"] = tuning.probing * math.sqrt(totals["per_pair"])

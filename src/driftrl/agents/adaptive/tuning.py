@@ -13,33 +13,33 @@ from driftrl.core.arrays import Records, records
 
 class Tuning(NamedTuple):
     # The filters, each of which is a guess at how fast and how far the world moves.
-    quickest: float = 115.0  # the shortest time constant, in steps
+    quickest: float = 105.0  # the shortest time constant, in steps
     ladder: float = 4.5  # the ratio of one time constant to the next
-    wander: float = 0.5  # the variance of an ordinary filter's wandering
+    wander: float = 0.45  # the variance of an ordinary filter's wandering
     wander_ratio: float = 13.0  # a wild filter wanders this many times more, and a faint one less
 
     # The race between them.
-    evidence: float = 13.0  # nats that declare a switch, and the most that a filter falls behind
+    evidence: float = 12.5  # nats that declare a switch, and the most that a filter falls behind
     largest_bet: float = 9.0  # no step multiplies or divides a filter's wealth by more
-    lead_margin: float = 2.0  # the wealth that takes the lead, or opens a case for a switch
+    lead_margin: float = 1.6  # the wealth that takes the lead, or opens a case for a switch
     alarm_ratio: float = 3.0  # only a filter this many times quicker than usual declares a switch
-    jump: float = 2.4  # the variance that a switch adds to each estimate
+    jump: float = 1.6  # the variance that a switch adds to each estimate
 
     # Noise.
     pooled_memory: float = 330.0  # steps in an average over all pairs, and until a probe is stale
-    own_memory: float = 33.0  # the fewest samples in a pair's own average
+    own_memory: float = 28.0  # the fewest samples in a pair's own average
     outlier: float = 4.0  # a reward further out than this many spans is cut back the first time
 
     # Context.
     quickest_mood: float = 12.0  # steps in the shortest mood. The others climb the ladder
     mood_lead: float = 0.5  # how far the shortest mood follows the plain residual of the reward
-    mood_prior: float = 0.04  # the variance of a mood's effect before any is seen
+    mood_prior: float = 0.05  # the variance of a mood's effect before any is seen
     wave_prior: float = 0.06  # the same for a cycle's first harmonic
     context_drift: float = 3e-09  # the variance that each of those effects gains in a step
     prominence: float = 4.3  # how far a cycle's peak must stand above the spectrum around it
 
     # The planner.
-    optimism: float = 0.48  # standard errors added to a pair's worth, and again when acting
+    optimism: float = 0.52  # standard errors added to a pair's worth, and again when acting
     hope: float = 0.1  # samples of the best reward seen that each pair is credited with
     gain_step: float = 0.4  # the share of an error, per lap of the states, that goes to the gain
     lasting_gain_step: float = 0.05  # a further share of an error that comes twice running
@@ -49,12 +49,12 @@ class Tuning(NamedTuple):
     # The explorer. The *stakes* are the span, or some mean gaps between actions if that is less.
     gap_scale: float = 4.2  # that number of mean gaps
     shortest_trip: float = 10.0  # a trip to a pair takes this many steps, and one for each state
-    untried: float = 0.8  # spans that each step of a trip to an untried pair may cost
+    untried: float = 0.55  # spans that each step of a trip to an untried pair may cost
     novelty: float = 0.14  # the share of the stakes that a second try is worth. An n-th gets 1/n
-    discovery: float = 170.0  # with fewer pairs than this, it searches hard for unseen states
-    probing: float = 0.27  # the weight of a probe's bonus that grows with the wait
-    neglect: float = 0.016  # the weight of the part that grows with its square
-    follow_up: float = 0.48  # how much sooner a pair that has brought good news is tried again
+    discovery: float = 130.0  # with fewer pairs than this, it searches hard for unseen states
+    probing: float = 0.2  # the weight of a probe's bonus that grows with the wait
+    neglect: float = 0.018  # the weight of the part that grows with its square
+    follow_up: float = 0.65  # how much sooner a pair that has brought good news is tried again
     surprise_cap: float = 2.5  # the most standard deviations that one surprise counts for
     allowance: float = 0.9  # standard deviations of each surprise that are put down to chance
     local_evidence: float = 19.0  # nats that declare a change in one pair
