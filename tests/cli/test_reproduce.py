@@ -6,18 +6,18 @@ from driftrl import load_results, paper_study
 
 
 @pytest.mark.parametrize(
-    ("paper", "expected"),
+    ("paper", "expected", "slopes"),
     [
-        ("vb-ucrl", [*(f"Figure {number}:" for number in range(1, 7)), "Measured variation"]),
-        ("sw-ucrl", ["every=w-star", "Theorem 1"]),
+        ("vb-ucrl", [*(f"Figure {number}:" for number in range(1, 7)), "Measured variation"], 3),
+        ("sw-ucrl", ["every=w-star", "Theorem 1"], 2),
     ],
 )
-def test_a_paper_is_run_and_reported(driftrl, paper, expected):
+def test_a_paper_is_run_and_reported(driftrl, paper, expected, slopes):
     ran = driftrl(f"reproduce {paper} --out new --seeds 2 --horizon 1000")
     assert (ran.status, ran.err) == (0, "")
     page = Path("new/report.html").read_text("utf-8")
     assert [text for text in expected if text not in page] == []
-    assert page.count("Log-log slope") == 2
+    assert page.count("Log-log slope") == slopes
     stored = load_results("new")
     assert {len(agent.runs) for each in stored.compared for agent in each.results} == {2}
     assert max(each.results.horizon for each in stored.compared) == 1000
