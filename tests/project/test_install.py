@@ -74,7 +74,8 @@ def test_it_runs_once_installed(tmp_path, monkeypatch):
     pip = sys.executable, "-m", "pip", "--python", programs / "python"
     sources = {"wheel": wheel(tmp_path)}
     if (ROOT / ".git").exists():
-        sources["git"] = f"git+{ROOT.as_uri()}"
+        # After a name with an extra, pip refuses this kind of URL unless it has a host.
+        sources["git"] = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
     for name, source in sources.items():
         (folder := tmp_path / name).mkdir()
         pins = "--constraint", ROOT / "constraints.txt"
