@@ -165,7 +165,7 @@ def vb_ucrl(found):
 
 def sw_ucrl(found):
     by_changes = found["Gain regret against the number of changes"]
-    windows([*found["2 and 4 changes"], by_changes[3], by_changes[5]])
+    windows([*found["2 and 4 changes"], *by_changes[2:]])
     rates(found["Gain regret against the horizon"], by_changes, "changes", "gain_regret")
 
 
