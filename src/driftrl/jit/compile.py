@@ -100,7 +100,7 @@ class Kernel(Generic[P, R]):
             return interpreted(self._function)
         signature = tuple(_numba.typeof(arg) for arg in args)
         original = self._function
-        sources = original, *_part_classes(args)
+        sources: tuple[Any, ...] = original, *_part_classes(args)
         # Numba names cache files after __qualname__, notices edits to one file only, and numbers
         # a function's specialisations without a lock. A name per source and signature cures all.
         identity = f"{fingerprint(sources)}{signature}{_numba.config.BOUNDSCHECK}"
