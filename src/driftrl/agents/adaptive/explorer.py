@@ -52,11 +52,12 @@ class Explorer(NamedTuple):
         pairs["allowed"] = allowed.ravel()
         totals = records(
             1,
-            **dict.fromkeys(("now", "pairs", "state", "asked"), whole),
+            **dict.fromkeys(("now", "pairs", "state", "asked", "allowed"), whole),
             **dict.fromkeys(("mean_gap", "luck", "span", "stakes", "untried", "reach"), real),
             **dict.fromkeys(("per_age", "per_pair", "probing", "discovery"), real),
         )
         totals["state"] = totals["asked"] = NO_STATE
+        totals["allowed"] = allowed.sum()
         news, options = (
             records(1, rise=real, fall=real, searched=real),
             np.zeros((len(ROWS), allowed.shape[1])),
@@ -81,9 +82,10 @@ class Explorer(NamedTuple):
         totals["per_pair"] = 1 / (1 + survey.pairs)
         # Any pair may be the way to a state not yet seen, and to rewards beyond the span. The
         # fewer pairs there are, the less the span says and the less a thorough search costs.
-        unseen = 1 - states_seen / len(self.curiosity)
-        totals["discovery"] = survey.span * unseen * (tuning.discovery * totals["per_pair"]) ** 3
-        totals["untried"] = tuning.untried * trip * survey.span + totals["discovery"]
+        search = survey.span * (tuning.discovery * totals["per_pair"]) ** 3
+        totals["discovery"] = search * (1 - states_seen / len(self.curiosity))
+        unfinished = max(totals["discovery"], search * (1 - survey.pairs / totals["allowed"]))
+        totals["untried"] = tuning.untried * trip * survey.span + unfinished
         # The pairs share one budget for probes.
         totals["probing"] = tuning.probing * math.sqrt(totals["per_pair"])
 

@@ -52,8 +52,8 @@ class Tuning(NamedTuple):
     untried: float = 0.55  # spans that each step of a trip to an untried pair may cost
     novelty: float = 0.14  # the share of the stakes that a second try is worth. An n-th gets 1/n
     discovery: float = 130.0  # with fewer pairs than this, it searches hard for unseen states
-    probing: float = 0.2  # the weight of a probe's bonus that grows with the wait
-    neglect: float = 0.018  # the weight of the part that grows with its square
+    probing: float = 0.15  # the weight of a probe's bonus that grows with the wait
+    neglect: float = 0.035  # the weight of the part that grows with its square
     follow_up: float = 0.65  # how much sooner a pair that has brought good news is tried again
     surprise_cap: float = 2.5  # the most standard deviations that one surprise counts for
     allowance: float = 0.9  # standard deviations of each surprise that are put down to chance
