@@ -97,6 +97,7 @@ def measure(python, env, match, horizon, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--learner", action="append", choices=LEARNERS, help="default: all")
+    parser.add_argument("--model", action="append", choices=ENVIRONMENTS, help="default: all")
     parser.add_argument("--seeds", type=int, default=2, help="10 compare regrets better")
     parser.add_argument("--horizon", type=int, help="default: 100,000, and 4,000 for IMED-RL")
     parser.add_argument("--peer-python", help="a Python that already has statisticalrl")
@@ -105,8 +106,8 @@ def main():
     layout, misses = "{:<14}{:<13}{:>13}{:>14}{:>8}{:>19}{:>19}", []
     print(f"{options.seeds} seeds, 95% intervals")
     print(layout.format("model", "learner", "steps/s", "peer's", "ratio", "regret", "peer's"))
-    for label, spec in ENVIRONMENTS.items():
-        env = driftrl.make_env(spec)
+    for label in options.model or ENVIRONMENTS:
+        env = driftrl.make_env(ENVIRONMENTS[label])
         limit = run_ours(env, "hindsight-fixed", 100_000, options.seeds).steps_per_second
         print(layout.format(label, "limit", f"{limit:,.0f}", *[""] * 4).rstrip())
         for name in options.learner or LEARNERS:
