@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import ceil
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -46,7 +46,7 @@ class Canvas:
 
     @property
     def figure(self) -> Figure:
-        return cast(Figure, self.axes[0].figure.figure)
+        return self.axes[0].figure.figure
 
     def grid(self, count: int) -> int:
         """Make room for panels side by side. Returns the number of columns."""

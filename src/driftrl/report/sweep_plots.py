@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -124,7 +125,8 @@ def _draw_heat_maps(
         for label, line in panel.lines.items():
             for x, agent in line.items():
                 table[rows.index(label), values.index(x)] = agent.estimate(metric).mean
-    scale, small = Normalize(), canvas.text | {"fontsize": 8}
+    small: dict[str, Any] = canvas.text | {"fontsize": 8}
+    scale = Normalize()
     scale.autoscale(np.ma.masked_invalid(means))
     for axes, table in zip(canvas.axes, means, strict=True):
         image = axes.imshow(table, "cividis", scale, aspect="auto", origin="lower")

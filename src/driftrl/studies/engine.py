@@ -29,10 +29,9 @@ EVERY_MODULE = sorted(
 
 def engine_digest(chosen: Iterable[str]) -> str:
     """`chosen` has the dotted names of the agents' recipes and of the environments' modules."""
-    return _digest(frozenset(chosen))
+    return " ".join([_source_digest(frozenset(chosen)), *library_versions().values()])
 
 
 @cache
-def _digest(chosen: frozenset[str]) -> str:
-    source = source_digest({_JOBS, *chosen}, lambda by, module: module not in _CHOICES.get(by, ()))
-    return " ".join([source, *library_versions().values()])
+def _source_digest(chosen: frozenset[str]) -> str:
+    return source_digest({_JOBS, *chosen}, lambda by, module: module not in _CHOICES.get(by, ()))
