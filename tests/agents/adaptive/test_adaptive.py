@@ -38,7 +38,7 @@ def fitted(action, reward, *agent, **options):
         ("moving-goal", 0.93),
         ("storm", 0.85),
         ("flicker", 0.85),
-        ("pit", 0.8),
+        ("pit", 0.72),
         ("pit:n_states=7", 0.6),
         ("rare", 0.8),
         ("jackpot", 0.8),

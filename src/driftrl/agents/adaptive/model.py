@@ -329,7 +329,8 @@ class Model(NamedTuple):
 
     def series_for(self, pair: Any, next_state: int) -> tuple[int, float]:
         """The series of this successor, and the noise of the pair's moves, 1 − Σp²."""
-        last, found, rarest, least, count, noise = pair["first"], END, END, np.inf, 0, 1.0
+        last: Any = pair["first"]
+        found, rarest, least, count, noise = END, END, np.inf, 0, 1.0
         while self.series[unsigned(last)]["next"] != END:
             last = np.int64(self.series[unsigned(last)]["next"])
             chance = np.float64(self.series[unsigned(last)]["loadings"][0])
