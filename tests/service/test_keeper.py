@@ -75,12 +75,11 @@ def fragile(stock, action, demand):
 def test_a_step_that_raises_loses_nothing_and_can_be_mended(tmp_path):
     kept = Kept(tmp_path / "a", shop(fragile))
     play(kept, START, [*demands(30), {"demand": 40}], plant=sell)
-    for _ in range(2):
-        with pytest.raises(InputError, match="ZeroDivisionError"):
-            kept.decide(START)
+    assert kept.decide(START).id == 31
+    assert "ZeroDivisionError" in kept.controller.status().step.failure
     mended = Kept(crashed(tmp_path / "a"))
     assert mended.controller.status().reward == kept.controller.status().reward
-    assert mended.decide(START).id == 31
+    assert mended.decide(START).id == 32
 
 
 @pytest.mark.parametrize("step", [partial(sell, penalty=1), None], ids=["wrong", "none"])

@@ -60,5 +60,7 @@ def test_nodes_cover_what_was_seen_and_keep_its_sign(seed):
 def test_a_misplaced_jump_is_put_back(truth):
     load = np.random.default_rng(0).uniform(0, 10, 400)
     seen = -20.0 * (truth * load > 4)
-    found = best_factors(lambda by: unexplained(-10.0 * (by[0] * load > 4), seen), np.ones(1))
+    found = best_factors(
+        lambda by: np.array([unexplained(-10.0 * (by * load > 4), seen)]), np.ones(1)
+    )
     assert found[0] == pytest.approx(truth, rel=0.01)

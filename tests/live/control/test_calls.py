@@ -1,6 +1,7 @@
 """Bad input, late and repeated outcomes, units, times and files."""
 
 import copy
+import warnings
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -163,3 +164,16 @@ def test_a_bad_index_under_a_valid_checksum_is_refused(tmp_path, field, value):
     files.FILE.pack(manifest).write(tmp_path / "shop.npz")
     with pytest.raises(InputError, match="inconsistent"):
         driftrl.load_controller(tmp_path / "shop.npz", shop())
+
+
+def test_a_step_that_fails_at_a_real_reading_stops_only_an_unguarded_controller():
+    def fragile(stock, action, demand):
+        return sell(stock, action, demand + 0 * 1 // (demand - 12))
+
+    outside = [*demands(30, mean=3), {"demand": 12}, *demands(30, mean=3)]
+    with pytest.raises(InputError, match=r"demand=12\) raised ZeroDivisionError"):
+        play(driftrl.Controller(shop(fragile)), START, outside, sell)
+    guarded = driftrl.Controller(shop(fragile), order_up_to(12))
+    with warnings.catch_warnings(action="ignore"):
+        play(guarded, START, outside, sell)
+    assert "demand=12" in guarded.status().step.failure

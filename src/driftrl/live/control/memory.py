@@ -1,6 +1,7 @@
 """All that a controller holds, and what a checked decision or outcome does to it."""
 
 import math
+import warnings
 from collections import OrderedDict
 from operator import sub
 from typing import Any
@@ -43,6 +44,7 @@ class Memory:
         self, system: System, rule: Rule | None, period: Period | None, max_loss: float, seed: int
     ) -> None:
         self.system, self.rule, self.learner = system, rule, ForecastLearner(system, period)
+        self.learner.scribe.report = self._note_failure if rule else None
         guard = (
             Guard.new(max_loss, new_random(seed, Stream.GUARD), bool(system.step)) if rule else None
         )
@@ -53,6 +55,11 @@ class Memory:
         self.pending: OrderedDict[int, Entry] = OrderedDict()
         self.decisions, self.observed, self.reward = 0, 0, 0.0
         self.moves = 0  # the calls that got as far as changing something
+
+    def _note_failure(self, error: InputError) -> None:
+        if self.accounts.tally.failure is None:
+            warnings.warn(f"{error}. The plan uses a nearby reading instead", stacklevel=2)
+        self.accounts.tally.failure = str(error)
 
     def check_timing(self, time: float | None, starts_timed: bool) -> bool:
         """Whether the clock is in seconds, which the first decision settles."""

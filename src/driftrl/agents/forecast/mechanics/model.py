@@ -15,7 +15,7 @@ import numpy as np
 from driftrl.agents.forecast.mechanics.coordinates import Warp, spread_of
 from driftrl.agents.forecast.mechanics.experience import Experience
 from driftrl.agents.forecast.mechanics.process import Process, Sample, tuned
-from driftrl.agents.forecast.mechanics.rescaling import best_factors, unexplained
+from driftrl.agents.forecast.mechanics.rescaling import best_factors, rescaled, unexplained
 from driftrl.agents.forecast.mechanics.spread import Spread
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.core.errors import InputError
@@ -23,7 +23,8 @@ from driftrl.systems.outcomes import Outcomes
 from driftrl.systems.system import Columns
 
 MOST_WORDS = 256
-_LEAST_ROWS, _ROWS_TO_RESCALE, _SAME = 4, 16, 1e-6
+_LEAST_ROWS, _SAME = 4, 1e-6
+_LEAST_TO_RESCALE, _MOST_TO_RESCALE = 16, 1536
 _SIGMAS_TO_CORRECT, _SIGMAS_TO_GO_ON = 3.0, 1.0
 _PLAIN_SHARE = 0.1  # of the squared error, left by a correction that needs no more proof
 # The planner asks about every pair, so a large system affords fewer basis points and outcomes.
@@ -89,10 +90,8 @@ class Model:
         missing = np.isnan(rows[:, experience.outside]).sum(axis=0)
         self._is_read = (missing <= 0.9 * len(rows)) | bool(system.step_call)
         self.factors = np.ones(len(system.outside))
-        if system.step_call and len(rows) >= _LEAST_ROWS:
-            self.factors = best_factors(
-                partial(self._misfit, rows[rows[:, -1] == self.era]), self.factors
-            )
+        if system.step_call:
+            self._rescale(rows[rows[:, -1] == self.era])
         rows, said = self._usable(rows)
         if len(rows) >= _LEAST_ROWS:
             self._fit(rows, said, effort)
@@ -281,17 +280,21 @@ class Model:
             choice._replace(settings=settings), process, process.held_out_errors(sample, left)
         )
 
-    def _misfit(self, rows: Floats, factors: Floats) -> float:
-        """The share of the targets' variance that a line in what `step` says leaves unexplained."""
+    def _rescale(self, rows: Floats) -> None:
         rows = rows[~np.isnan(rows[:, self.experience.outside]).any(axis=1)]
-        rows, self.factors = rows[:: 1 + len(rows) // (3 * _COMPARED)], factors
-        if len(rows) < _ROWS_TO_RESCALE:
-            return 0.0
-        try:
-            said = self._said(self._first_guess(rows))
-        except InputError:
-            return np.inf
-        return sum(map(unexplained, np.hstack(said).T, np.hstack(self._seen(rows)).T))
+        rows = self._usable(rows[:: 1 + len(rows) // _MOST_TO_RESCALE])[0]
+        if len(rows) < _LEAST_TO_RESCALE:
+            return
+        seen, columns = np.hstack(self._seen(rows)).T, self.experience.columns(rows)
+
+        def misfits(factors: Floats) -> Floats:
+            try:
+                said = self._said(self.system.outcomes(rescaled(self.system, columns, factors)))
+            except InputError:
+                return np.full(len(seen), np.inf)
+            return np.array(list(map(unexplained, np.hstack(said).T, seen)))
+
+        self.factors = best_factors(misfits, self.factors)
 
     def _usable(self, rows: Floats) -> tuple[Floats, list[Floats]]:
         """Those with their outside readings, at which `step` does not fail, and what it says."""
@@ -307,11 +310,8 @@ class Model:
 
     def _first_guess(self, situations: Floats, columns: Columns | None = None) -> Outcomes:
         if self.system.step_call:
-            given = dict(columns or self.experience.columns(situations))
-            for name, factor in zip(self.system.outside, self.factors.tolist(), strict=True):
-                if factor != 1:
-                    given[name] = [factor * each for each in given[name]]
-            return self.system.outcomes(given)
+            given = columns or self.experience.columns(situations)
+            return self.system.outcomes(rescaled(self.system, given, self.factors))
         count, position = len(situations), self.experience.positions(situations)
         return Outcomes(np.arange(count), np.ones(count), np.zeros(count), position)
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from driftrl.core.arrays import Floats
+from driftrl.systems.system import Columns, System
 
 # The search tries these multiples of its best factor, in ever narrower rounds.
 _ROUNDS = [2.0 ** (np.array([-4, -3, -2, -1, 1, 2, 3, 4]) / steps) for steps in (3, 12, 48, 192)]
@@ -16,18 +17,31 @@ _SHARE_LEFT = 0.5  # of the misfit, for a factor to be believed
 _EXACT = 1e-9
 
 
-def best_factors(misfit: Callable[[Floats], float], factors: Floats) -> Floats:
-    least = misfit(factors)
-    for reading in range(len(factors)):
-        if least < _EXACT:
-            break
+def rescaled(system: System, columns: Columns, factors: Floats) -> Columns:
+    return columns | {
+        name: [factor * each for each in columns[name]]
+        for name, factor in zip(system.outside, factors.tolist(), strict=True)
+        if factor != 1
+    }
+
+
+def best_factors(misfits: Callable[[Floats], Floats], factors: Floats) -> Floats:
+    """`misfits` gives a number for each target. What `step` gets exactly right must stay so."""
+    first = misfits(factors)
+
+    def total(tried: Floats) -> float:
+        found = misfits(tried)
+        return np.inf if (found[first < _EXACT] >= _EXACT).any() else float(found.sum())
+
+    least = float(first.sum())
+    for reading in range(len(factors) if least >= _EXACT else 0):
         best, found = factors, least
         for multiples in _ROUNDS:
             tried = np.tile(best, (len(multiples), 1))
             tried[:, reading] *= multiples
-            misfits = list(map(misfit, tried))
-            if min(misfits) < found:
-                best, found = tried[np.argmin(misfits)], min(misfits)
+            totals = list(map(total, tried))
+            if min(totals) < found:
+                best, found = tried[np.argmin(totals)], min(totals)
         if found < _SHARE_LEFT * least:
             factors, least = best, found
     return factors

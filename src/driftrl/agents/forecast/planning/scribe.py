@@ -24,6 +24,7 @@ _LEAST_CELLS, _MOST_CELLS, _MOST_NODES = 12, 2**17, 128
 # A learned step is smooth, and every page is written again each time that it is fitted.
 _LEARNED = 400_000, 400, 64  # the most calls, cells and nodes
 _LEARNED_CALLS_AT_ONCE = 50_000
+_STEPS_BACK = 0.02, 0.1, 0.3, 0.6, 1.0  # toward a usual reading, from one at which `step` fails
 
 Mechanics = Callable[[Columns], Outcomes]
 
@@ -33,6 +34,8 @@ class Scribe:
 
     def __init__(self, system: System, mechanics: Mechanics | None = None) -> None:
         self.system, self.mechanics, count = system, mechanics, len(system.outside)
+        # With someone to tell, a failure of `step` at one reading does not stop all decisions.
+        self.report: Callable[[InputError], None] | None = None
         self.is_learned = not system.step_call
         self.nodes = [np.array([float(value)]) for value in system.trial_point]
         self.lattice = Lattice.new(self.nodes, Lattice.new_axes(count), len(system.signals))
@@ -156,14 +159,25 @@ class Scribe:
         )
 
     def _table_near(self, point: list[float]) -> tuple[Bools, Table]:
+        # A node beyond every reading so far may be beyond what `step` is meant for.
+        inside = np.clip(point, *self.seen)
+        if not np.array_equal(inside, point):
+            with suppress(InputError):
+                return self._table(self.as_given(point))
         try:
-            return self._table(self.as_given(point))
-        except InputError:
-            # A node beyond every reading so far may be beyond what `step` is meant for.
-            inside = np.clip(point, *self.seen)
-            if np.array_equal(inside, point):
-                raise
             return self._table(self.as_given(inside))
+        except InputError as error:
+            if self.report is None:
+                raise
+            self.report(error)
+        usual = np.array([each[len(each) // 2] for each in self.nodes])
+        for share in _STEPS_BACK:
+            nearer = inside + share * (usual - inside)
+            with suppress(InputError):
+                return self._table(
+                    self.as_given(np.where(self.lattice.axes["is_whole"], np.rint(nearer), nearer))
+                )
+        return self._table(self.system.trial_point)
 
     def _table(self, point: tuple[Any, ...]) -> tuple[Bools, Table]:
         allowed = self.system.allowed_at(point)
