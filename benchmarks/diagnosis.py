@@ -1,4 +1,4 @@
-"""Draw docs/diagnosis.png: published VB-UCRL on its own benchmark, beside a calibrated one.
+"""Draw docs/images/diagnosis.png: published VB-UCRL on its own benchmark, beside a calibrated one.
 
 python benchmarks/diagnosis.py
 """
@@ -14,7 +14,7 @@ AGENTS = {"VB-UCRL as published": "vb-ucrl", "VB-UCRL calibrated": CALIBRATED_VB
 
 results = driftrl.compare("drift", AGENTS, seeds=1, diagnose=True)
 figure = driftrl.diagnosis_figure(results, width=6.5)
-file = Path(__file__).parents[1] / "docs/diagnosis.png"
+file = Path(__file__).parents[1] / "docs/images/diagnosis.png"
 figure.savefig(file, dpi=110)
 # A palette makes the file a third of the size.
 Image.open(file).convert("RGB").quantize().save(file, optimize=True)

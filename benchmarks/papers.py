@@ -1,4 +1,4 @@
-"""The tables of docs/papers.md, from the folders that `driftrl reproduce` wrote.
+"""The tables of docs/reference/papers.md, from the folders that `driftrl reproduce` wrote.
 
 python benchmarks/papers.py vb sw
 """

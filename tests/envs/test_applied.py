@@ -1,4 +1,4 @@
-"""The applied and breaker families, against the definitions in docs/environments.md."""
+"""The applied and breaker families, against the definitions in docs/reference/environments.md."""
 
 import math
 

@@ -26,5 +26,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_agents_has_every_agent():
-    rows = re.findall(r"^\| \[`(.*?)`", (ROOT / "docs/agents.md").read_text("utf-8"), re.MULTILINE)
+    rows = re.findall(
+        r"^\| \[`(.*?)`", (ROOT / "docs/reference/agents.md").read_text("utf-8"), re.MULTILINE
+    )
     assert sorted(rows) == sorted(RECIPES)

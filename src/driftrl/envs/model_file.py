@@ -1,4 +1,4 @@
-"""A user's models over time, from an .npz archive or a table (see docs/formats.md)."""
+"""A user's models over time, from an .npz archive or a table (see docs/reference/formats.md)."""
 
 import os
 from dataclasses import dataclass

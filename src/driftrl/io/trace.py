@@ -1,4 +1,4 @@
-"""A measured signal, evenly spaced in time (see docs/formats.md)."""
+"""A measured signal, evenly spaced in time (see docs/reference/formats.md)."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -61,6 +61,7 @@ class Scribe:
         """Drop every page, because the mechanics have changed."""
         pairs, self._page_at = self.system.n_pairs, dict[tuple[Any, ...], int]()
         self._free: list[int] = []
+        self._stand_ins: set[tuple[Any, ...]] = set()  # points whose page is another point's
         self.pages = Pages(
             np.full(np.prod([len(each) for each in self.nodes], dtype=np.int64), UNWRITTEN),
             np.zeros((0, pairs)),
@@ -92,6 +93,9 @@ class Scribe:
             dict(zip(each.tolist(), range(0, len(each) * stride, stride), strict=True))
             for each, stride in zip(nodes, strides.tolist(), strict=True)
         ]
+        # The readings have moved, so a point that had a stand-in may now be a real one.
+        self._free += [self._page_at.pop(each) for each in self._stand_ins & self._page_at.keys()]
+        self._stand_ins.clear()
         for point, page in list(self._page_at.items()):
             try:
                 page_of[sum(map(dict.__getitem__, places, point))] = page
@@ -164,6 +168,7 @@ class Scribe:
         if not np.array_equal(inside, point):
             with suppress(InputError):
                 return self._table(self.as_given(point))
+            self._stand_ins.add(self.as_given(point))
         try:
             return self._table(self.as_given(inside))
         except InputError as error:
