@@ -7,6 +7,11 @@ import pytest
 from driftrl.cli.main import main
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the others run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_install.py")
+
+
 @pytest.fixture
 def driftrl(monkeypatch, capsys, tmp_path):
     """Run a command in this process, in an empty folder."""

@@ -24,7 +24,8 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.parametrize("phase", [b"Compiling", b"Running"])
 def test_ctrl_c_leaves_no_traceback_and_a_visible_cursor(phase):
     terminal, its_end = pty.openpty()
-    command = [*DRIFTRL, "compare", "--agent", "uniform", "--horizon", "1e9", "--no-oracle"]
+    endless = "--horizon", "1e6", "--seeds", "100000", "--no-oracle"
+    command = [*DRIFTRL, "compare", "--agent", "uniform", *endless]
     variables = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=its_end, env=variables) as child:
         try:

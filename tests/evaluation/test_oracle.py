@@ -57,7 +57,8 @@ def test_yardsticks_are_the_best_and_the_mean_of_all_policies(seed):
 def test_oracle_matches_dense_induction(spec, decisions_kept, monkeypatch):
     use_blocks_of(monkeypatch, 13)
     monkeypatch.setattr("driftrl.evaluation.oracle._MOST_DECISIONS_KEPT", decisions_kept)
-    env, horizon = make_env(spec, start_state=1), 230
+    start = min(1, make_env(spec).n_states - 1)
+    env, horizon = make_env(spec, start_state=start), 230
     transitions, rewards = dense_path(env.path(horizon, 3))
     best = chance = np.zeros(env.n_states)
     policies = []
@@ -66,8 +67,8 @@ def test_oracle_matches_dense_induction(spec, decisions_kept, monkeypatch):
         policies.insert(0, values.argmax(axis=1))
         best, chance = values.max(axis=1), (pay + rows @ chance).mean(axis=1, where=env.allowed)
     found = compare(env, "uniform", horizon=horizon, seeds=[3]).yardsticks[3]
-    assert (found.optimal, found.uniform) == pytest.approx((best[1], chance[1]), rel=1e-10)
-    curve = running_total(transitions, rewards, policies, 1)
+    assert (found.optimal, found.uniform) == pytest.approx((best[start], chance[start]), rel=1e-10)
+    curve = running_total(transitions, rewards, policies, start)
     assert found.optimal_curve == pytest.approx(curve[found.marks - 1])
 
 

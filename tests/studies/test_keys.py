@@ -128,10 +128,7 @@ def test_upgrading_a_library_that_an_agent_imports_changes_its_key(folder, monke
 def edit_package(monkeypatch):
     """Change the source that driftrl believes it was loaded from."""
 
-    def forget():
-        source._tree.cache_clear()
-        source._meaning.cache_clear()
-        engine._digest.cache_clear()
+    forget = engine._source_digest.cache_clear
 
     def edit(module, old, new):
         text = source.SOURCES[f"driftrl.{module}"]
@@ -200,7 +197,7 @@ def test_another_version_of_the_package_is_noted_and_recomputes(edit_package):
 def test_a_key_covers_every_function_that_a_built_in_agent_calls_when_it_is_built(monkeypatch):
     env = make_env("cell-sleep:capacity=2,carriers=1,hold=1")
     meaning, covered, called = source._meaning, set(), set()
-    monkeypatch.setattr(source, "_meaning", lambda *unit: covered.add(unit) or meaning(*unit))
+    monkeypatch.setattr(source, "_meaning", lambda *unit: covered.add(unit[:2]) or meaning(*unit))
 
     def note(frame, *_):
         module = frame.f_globals.get("__name__", "")
@@ -211,7 +208,7 @@ def test_a_key_covers_every_function_that_a_built_in_agent_calls_when_it_is_buil
         task = Task(name, np.array(env.allowed), env.reward_range, 0, env.informant(20, 0))
         covered.clear()
         called.clear()
-        engine._digest.__wrapped__(frozenset([f"{kind.__module__}.{kind.__name__}"]))
+        engine._source_digest.__wrapped__(frozenset([f"{kind.__module__}.{kind.__name__}"]))
         sys.setprofile(note)
         try:
             recipe_for(name).build(task)

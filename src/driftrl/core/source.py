@@ -41,7 +41,7 @@ def source_digest(roots: Iterable[str], is_followed: Callable[[str, str], bool])
         module = _module_of(name)
         unit = name if module.startswith(_CATALOGUE) else module
         if module and unit not in found:
-            found[unit], uses = _meaning(module, unit[len(module) + 1 :])
+            found[unit], uses = _meaning(module, unit[len(module) + 1 :], SOURCES[module])
             waiting += [each for each in uses if is_followed(module, _module_of(each))]
             waiting.append(module.rpartition(".")[0])
     return hashlib.sha256(repr(sorted(found.items())).encode()).hexdigest()
@@ -66,9 +66,9 @@ def _module_of(name: str) -> str:
 
 
 @cache
-def _meaning(module: str, definition: str) -> _Meaning:
+def _meaning(module: str, definition: str, source: bytes) -> _Meaning:
     """Of one definition, or of the whole module if it has none of that name."""
-    tree = _tree(module)
+    tree = _tree(source)
     package = module if _FILES[module].stem == "__init__" else module.rpartition(".")[0]
     imports = list(imports_in(tree, package))
     defined = set(map(_defined_by, tree.body)) - {None}
@@ -89,8 +89,8 @@ def _meaning(module: str, definition: str) -> _Meaning:
 
 
 @cache
-def _tree(module: str) -> ast.Module:
-    tree = ast.parse(SOURCES[module])
+def _tree(source: bytes) -> ast.Module:
+    tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = list(filter(_runs, node.body))
