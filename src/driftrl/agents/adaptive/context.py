@@ -30,7 +30,7 @@ def new_context(harmonics: int, period: int, tuning: Tuning) -> Records:
     )
     harmonic = np.repeat(np.arange(harmonics) + 1.0, 2)
     slowness = tuning.ladder ** np.arange(N_MOODS)
-    context["prior"][0, 1:] = *[tuning.mood_prior] * N_MOODS, *tuning.wave_prior / harmonic**2
+    context["prior"][0, 1:] = tuning.context_prior / np.append(np.ones(N_MOODS), harmonic**2)
     context["rate"][0, 1:] = 1 / (tuning.quickest_mood * slowness)
     context["lead"][0, 1:], context["power"] = tuning.mood_lead / slowness, context["rate"]
     context["features"][0, 0], context["period"] = 1.0, period

@@ -39,6 +39,7 @@ class Survey(NamedTuple):
     pairs: int
     top: float  # the best reward
     span: float
+    windfall: float  # the size of a rare reward, and near 0 if errors are all of a size
 
 
 class Models(Protocol):

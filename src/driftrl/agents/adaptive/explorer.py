@@ -55,9 +55,10 @@ class Explorer(NamedTuple):
             **dict.fromkeys(("now", "pairs", "state", "asked", "allowed"), whole),
             **dict.fromkeys(("mean_gap", "luck", "span", "stakes", "untried", "reach"), real),
             **dict.fromkeys(("per_age", "per_pair", "probing", "discovery"), real),
+            **dict.fromkeys(("windfall", "dearest", "per_action"), real),
         )
         totals["state"] = totals["asked"] = NO_STATE
-        totals["allowed"] = allowed.sum()
+        totals["allowed"], totals["per_action"] = allowed.sum(), len(allowed) / allowed.sum()
         news, options = (
             records(1, rise=real, fall=real, searched=real),
             np.zeros((len(ROWS), allowed.shape[1])),
@@ -74,7 +75,7 @@ class Explorer(NamedTuple):
         """Set the prices for this step, which puts the options out of date."""
         totals, trip = self.totals[0], tuning.shortest_trip + states_seen
         totals["now"], totals["pairs"], totals["state"] = survey.now, survey.pairs, NO_STATE
-        totals["span"] = survey.span
+        totals["span"], totals["windfall"] = survey.span, survey.windfall
         totals["stakes"] = min(survey.span, tuning.gap_scale * totals["mean_gap"])
         # Without a discount, a bonus already collected would circle for ever on cost-free loops.
         totals["reach"] = 1 - 1 / (trip + states_seen)
@@ -85,7 +86,9 @@ class Explorer(NamedTuple):
         search = survey.span * (tuning.discovery * totals["per_pair"]) ** 3
         totals["discovery"] = search * (1 - states_seen / len(self.curiosity))
         unfinished = max(totals["discovery"], search * (1 - survey.pairs / totals["allowed"]))
-        totals["untried"] = tuning.untried * trip * survey.span + unfinished
+        totals["untried"] = tuning.untried * totals["per_action"] * trip * survey.span + unfinished
+        # A young agent has had little time for change, so it makes no long trip to look for one.
+        totals["dearest"] = survey.span * (1 + trip * survey.now / tuning.thrift)
         # The pairs share one budget for probes.
         totals["probing"] = tuning.probing * math.sqrt(totals["per_pair"])
 
@@ -94,11 +97,14 @@ class Explorer(NamedTuple):
         news = self.news[unsigned(row)]
         options[REWARD, at], options[NEXT_VALUE, at] = seen.reward, seen.next_value
         # A few samples may all have met one successor, and so show no luck at all.
-        options[SPREAD, at] = seen.spread + totals["luck"] * seen.move_doubt
-        options[ERROR, at], options[WORTH, at] = math.sqrt(seen.variance), worth
+        unseen = totals["luck"] * seen.move_doubt
+        options[SPREAD, at], options[WORTH, at] = seen.spread + unseen, worth
+        options[ERROR, at] = math.sqrt(seen.variance + unseen * seen.move_doubt)
         # The span counts too, since the stakes vanish where nothing that is known pays any more.
         bonus = tuning.novelty * seen.lasting_doubt
         bonus *= totals["stakes"] + totals["span"] * seen.lasting_doubt
+        # After n tries without a rare reward, its chance may still be 1/n.
+        bonus += totals["windfall"] * seen.lasting_doubt
         bonus += totals["discovery"] * (1 - news["searched"])
         options[BONUS, at] = totals["untried"] if seen.is_unconfirmed else bonus
         # The rate of change is taken as the pair's own changes, and its share of one, in the age.
@@ -106,7 +112,7 @@ class Explorer(NamedTuple):
         urgency = 1 + tuning.follow_up * news["rise"]
         overdue = seen.wait * math.sqrt(hazard) * urgency * urgency * urgency
         rate = totals["probing"] + tuning.neglect * min(overdue, MOST_OVERDUE)
-        options[PROBE, at] = totals["stakes"] * overdue * rate
+        options[PROBE, at] = min(totals["dearest"], totals["stakes"] * overdue * rate)
         options[ONWARD, at] = totals["reach"] * seen.next_curiosity
 
     def offer_untried(self, state: int, action: int) -> None:

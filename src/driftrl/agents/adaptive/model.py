@@ -83,7 +83,7 @@ class Model(NamedTuple):
         totals = records(
             1,
             **dict.fromkeys(("now", "pairs", "series", "repeats", "changes"), whole),
-            **dict.fromkeys(("jump", "mean_error", "mean_square", "surprise"), real),
+            **dict.fromkeys(("jump", "mean_error", "mean_square", "surprise", "windfall"), real),
             change_steps=(whole, CHANGES_KEPT),
         )
         totals["jump"] = tuning.jump
@@ -138,8 +138,8 @@ class Model(NamedTuple):
     def survey(self) -> Survey:
         totals, seen = self.totals[0], self.scale[0]
         span = seen["high"] - seen["low"]
-        # Until two rewards have differed, any span will do.
-        return Survey(totals["now"], totals["pairs"], seen["high"], span if span > 0 else 1.0)
+        span = span if span > 0 else 1.0  # Until two rewards have differed, any span will do.
+        return Survey(totals["now"], totals["pairs"], seen["high"], span, totals["windfall"])
 
     def uses_context(self) -> bool:
         return bool(self.races[REWARDS]["against"][LEADER] >= FIRST_CONTEXTUAL)
@@ -309,7 +309,10 @@ class Model(NamedTuple):
         totals["mean_square"] += smoothing * (square - totals["mean_square"])
         totals["mean_error"] += smoothing * (math.sqrt(square) - totals["mean_error"])
         # Errors weighted by their own size: a rare reward counts by how large it is, not how rare.
-        totals["surprise"] = (totals["mean_square"] / totals["mean_error"]) ** 2
+        size = totals["mean_square"] / totals["mean_error"]
+        # A rare reward is twice that size, since the misses make up half of the mean error.
+        rarity = 1 - totals["mean_error"] / size
+        totals["surprise"], totals["windfall"] = size**2, 2 * size * rarity**4
 
     def correct_moves(self, pair: Any, next_state: int) -> None:
         bank, moves = self.bank[0], self.races[MOVES]

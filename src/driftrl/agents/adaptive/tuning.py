@@ -33,8 +33,7 @@ class Tuning(NamedTuple):
     # Context.
     quickest_mood: float = 12.0  # steps in the shortest mood. The others climb the ladder
     mood_lead: float = 0.5  # how far the shortest mood follows the plain residual of the reward
-    mood_prior: float = 0.05  # the variance of a mood's effect before any is seen
-    wave_prior: float = 0.06  # the same for a cycle's first harmonic
+    context_prior: float = 0.05  # the variance of a mood's or a cycle's effect before any is seen
     context_drift: float = 3e-09  # the variance that each of those effects gains in a step
     prominence: float = 4.3  # how far a cycle's peak must stand above the spectrum around it
 
@@ -49,11 +48,12 @@ class Tuning(NamedTuple):
     # The explorer. The *stakes* are the span, or some mean gaps between actions if that is less.
     gap_scale: float = 4.2  # that number of mean gaps
     shortest_trip: float = 10.0  # a trip to a pair takes this many steps, and one for each state
-    untried: float = 0.55  # spans that each step of a trip to an untried pair may cost
+    untried: float = 1.1  # spans per step of a trip that a state's untried actions share as a bonus
     novelty: float = 0.14  # the share of the stakes that a second try is worth. An n-th gets 1/n
     discovery: float = 130.0  # with fewer pairs than this, it searches hard for unseen states
-    probing: float = 0.15  # the weight of a probe's bonus that grows with the wait
-    neglect: float = 0.035  # the weight of the part that grows with its square
+    probing: float = 0.2  # the weight of a probe's bonus that grows with the wait
+    neglect: float = 0.028  # the weight of the part that grows with its square
+    thrift: float = 1e5  # the age at which a probe may cost a span for each step of a trip
     follow_up: float = 0.65  # how much sooner a pair that has brought good news is tried again
     surprise_cap: float = 2.5  # the most standard deviations that one surprise counts for
     allowance: float = 0.9  # standard deviations of each surprise that are put down to chance
