@@ -14,7 +14,7 @@ def test_a_format_1_controller_opens_whole():
     controller = driftrl.load_controller(path, shop(), order_up_to(20))
     status = controller.status()
     assert (status.decisions, status.pending, status.period) == (301, 1, 7)
-    assert status.gain > 0
+    assert (status.reward, status.gain) == (-1743, -10)
     assert controller.observe(300, -1.0, {"demand": 8})
     unguarded = driftrl.load_controller(path, shop(), rule=False)
     # With nothing left over, the order is the 80th percentile of demand.
