@@ -1,4 +1,4 @@
-"""The tables of docs/reference/results.md, from the folders that the three studies here were run into.
+"""Markdown tables of scores, from the folders that the three studies here were run into.
 
 python benchmarks/tables.py results/suite results/ablation results/traces
 """

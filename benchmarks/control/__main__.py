@@ -2,7 +2,8 @@
 
     python benchmarks/control [PROBLEM ...] [--seeds N] [--fraction F] [--traces FOLDER]
 
-Margins are 95% intervals, over seeds or videos. docs/reference/control-results.md says where to get the traces.
+Margins are 95% intervals, over seeds or videos.
+docs/reference/control-results.md says where to get the traces.
 """
 
 import argparse

@@ -4,7 +4,8 @@ Speed is steps per second of one core's CPU time, with environment and planning 
 imports, set-up and compilation excluded. Rewards carry no noise, which spares the peer a slow SciPy
 draw per step. The row "limit" is the compiled loop with a fixed policy, which learns nothing.
 The two UCRL3s differ, and so do the two IMED-RLs, for reasons given in
-docs/reference/algorithms-stationary.md; "imed-rl-peer" is ours with the peer's index. Exits with status 1
+docs/reference/algorithms-stationary.md; "imed-rl-peer" is ours with the peer's index. Exits with
+status 1
 if a learner misses its required speed ratio.
 """
 
