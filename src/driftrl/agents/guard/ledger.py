@@ -11,7 +11,8 @@ it, and no model is trusted. The start of a rule's stretch that follows the lear
 the learner, since it inherits the learner's state.
 
 The odds are the highest at which that estimate stays within the allowance, and its lower
-confidence bound within twice the allowance.
+confidence bound within twice the allowance. A learner that is estimated to be ahead keeps at least
+even odds, unless it has been losing of late.
 """
 
 import math
