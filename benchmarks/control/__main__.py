@@ -56,6 +56,7 @@ PROBLEMS = {
     "late": fleet.late_rewards,
     "guarded-agent": safety.agent_losses,
     "guarded-controller": safety.controller_losses,
+    "controller-lead": safety.controller_leads,
 }
 
 
@@ -68,7 +69,6 @@ def parsed_options():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--fraction", type=float, default=1, help="the first part of each run")
     parser.add_argument("--videos", choices=["test", "train"], default="test")
-    parser.add_argument("--every-trace", action="store_true", help="for guarded-controller")
     parser.add_argument("--traces", type=Path, default=Path(__file__).parents[1] / "traces")
     options = parser.parse_args()
     if unknown := set(options.problems) - set(PROBLEMS):

@@ -14,11 +14,14 @@ def _shop():
     return env.system, env.rule({}), driftrl.solve(env.path(1).model(0))
 
 
+def _demands(units, rounds, seed):
+    return np.random.default_rng(seed).poisson(5, (rounds, units))
+
+
 def _play(controller, step, units, rounds, seed, delay=0):
     """The stock, action and reward of each round and unit, as three arrays."""
-    demands = np.random.default_rng(seed).poisson(5, (rounds, units)).tolist()
     states, waiting, played = [{"stock": 10}] * units, deque(), []
-    for row in demands:
+    for row in _demands(units, rounds, seed).tolist():
         requests = [{"readings": state, "unit": unit} for unit, state in enumerate(states)]
         for unit, decision in enumerate(controller.decide_many(requests)):
             reward, after = step(states[unit]["stock"], decision.action, row[unit])
@@ -56,24 +59,29 @@ def rounds_to_learn(options):
 
 
 def late_rewards(options):
+    yield "Guarded lead over the rule", "Prompt", f"{DELAY} rounds late", "Share of lead lost"
+    for label, units, rounds in ("One unit", 1, 10_000), (f"{FLEET} units", FLEET, 1000):
+        prompt, late = (_lead(units, rounds, delay, options.seeds) for delay in (0, DELAY * units))
+        yield (
+            f"{label}, {rounds:,} rounds",
+            f"{prompt:.4f}",
+            f"{late:.4f}",
+            f"{1 - late / prompt:.0%}",
+        )
+
+
+def _lead(units, rounds, delay, seeds):
     system, policy, _ = _shop()
 
     def rule(stock):
         return int(policy[stock])
 
-    def mean(make, delay=0):
-        runs = (_play(make(seed), system.step, FLEET, 400, seed, delay) for seed in options.seeds)
-        return np.mean([each[2] for each in runs])
-
-    def guarded(seed):
-        return driftrl.Controller(system, rule, seed=seed)
-
-    demands = [np.random.default_rng(seed).poisson(5, (400, FLEET)) for seed in options.seeds]
-    stock, ruled = np.full((len(demands), FLEET), 10), []
-    for demand in np.swapaxes(demands, 0, 1):
-        left = np.maximum(stock - demand, 0)
-        ruled.append(-left - 4 * np.maximum(demand - stock, 0))
-        stock = np.minimum(left + policy[stock], 20)
-    prompt, late = (mean(guarded, delay) - np.mean(ruled) for delay in (0, DELAY))
-    yield f"A guarded fleet of {FLEET}", "Prompt", f"{DELAY} decisions late", "Share of lead lost"
-    yield "Lead over the rule, per step", f"{prompt:.4f}", f"{late:.4f}", f"{1 - late / prompt:.0%}"
+    leads = []
+    for seed in seeds:
+        controller = driftrl.Controller(system, rule, seed=seed)
+        ours, stock = _play(controller, system.step, units, rounds, seed, delay)[2], 10
+        for earned, demand in zip(ours, _demands(units, rounds, seed), strict=True):
+            left = np.maximum(stock - demand, 0)
+            leads.append(np.mean(earned + left + 4 * np.maximum(demand - stock, 0)))
+            stock = np.minimum(left + policy[stock], 20)
+    return np.mean(leads)

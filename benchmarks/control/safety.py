@@ -20,7 +20,7 @@ WRONG = {
     "autoscale": {"miss_cost": 10, "overload_cost": 5},
     "battery": {"efficiency": 0.975},
 }
-STEPS = 4000
+SHORT, LONG = 4000, 16_000  # the start is the hard part for the bound, and a lead needs time
 
 
 class Problem(NamedTuple):
@@ -32,24 +32,24 @@ class Problem(NamedTuple):
     values: Callable[[int], np.ndarray]  # the outside reading, for a seed
 
 
-def problems(options):
+def problems(options, steps=SHORT):
     def rng(seed):
         return np.random.default_rng(seed)
 
     for family, name, file, column in simulated.LOADS + simulated.THROUGHPUTS:
         trace = driftrl.read_trace(options.traces / file, column)
         if family == "bitrate":
-            rates = np.maximum(trace.values[:STEPS], 1 / 16)
+            rates = np.maximum(trace.values[:steps], 1 / 16)
             values = lambda seed, rates=rates: np.roll(rates, 100 * seed)  # noqa: E731
         else:
             load = 5 * np.minimum(trace.values / np.percentile(trace.values, 99), 1)
-            means = np.repeat(load, 30)[:STEPS]
+            means = np.repeat(load, 30)[:steps]
             values = lambda seed, means=means: rng(seed).poisson(means)  # noqa: E731
         yield _problem(family, f", {name}", values, trace=trace)
-    yield _problem("lost-sales", "", lambda seed: rng(seed).poisson(5, STEPS))
+    yield _problem("lost-sales", "", lambda seed: rng(seed).poisson(5, steps))
     prices, load = plants.read_prices(options.traces), plants.noisy_load(options.traces, 0)
-    yield _problem("battery", "", lambda seed: np.roll(prices, -2000 * seed)[:STEPS], trace=prices)
-    loads = lambda seed: plants.noisy_load(options.traces, seed)[:STEPS]  # noqa: E731
+    yield _problem("battery", "", lambda seed: np.roll(prices, -2000 * seed)[:steps], trace=prices)
+    loads = lambda seed: plants.noisy_load(options.traces, seed)[:steps]  # noqa: E731
     yield _problem("autoscale", "", loads, trace=load)
 
 
@@ -115,81 +115,75 @@ def _cell(losses):
     return f"{np.mean(losses, axis=0).max():z.1%} / {np.max(losses, axis=0)[-1]:z.1%}"
 
 
-def _chosen(options):
-    """One trace for each family, unless all are asked for."""
-    wanted = ("`", "taxi", "BB16")
-    return [
-        each for each in problems(options) if options.every_trace or each.label.endswith(wanted)
-    ]
-
-
 def agent_losses(options):
-    yield "Loss to the rule: worst quarter's mean / worst seed", "`adaptive:policy=rule`"
+    yield "Loss to the rule: worst quarter's mean / worst seed", "First 20,000 steps", "Whole run"
     for problem in problems(options):
-        horizon = min(problem.env.length or 20_000, 20_000)
-        ours, rules, free = (
-            [run.trajectory["reward"] for run in agent.runs]
-            for agent in driftrl.compare(
-                problem.env,
-                ["adaptive:policy=rule", "rule", "adaptive"],
-                horizon=horizon,
-                seeds=options.seeds,
-                oracle=False,
-                trajectories=True,
-            )
+        whole = problem.env.length or 100_000
+        horizons = min(whole, 20_000), whole
+        yield problem.label, *(_agent_cell(problem.env, each, options) for each in horizons)
+
+
+def _agent_cell(env, horizon, options):
+    ours, rules, free = (
+        [run.trajectory["reward"] for run in agent.runs]
+        for agent in driftrl.compare(
+            env,
+            ["adaptive:policy=rule", "rule", "adaptive"],
+            horizon=horizon,
+            seeds=options.seeds,
+            oracle=False,
+            trajectories=True,
         )
-        turnover = np.abs(free).mean()
-        yield (
-            problem.label,
-            _cell([_losses(*each, turnover) for each in zip(ours, rules, strict=True)]),
-        )
+    )
+    return _cell([_losses(*each, np.abs(free).mean()) for each in zip(ours, rules, strict=True)])
 
 
 def controller_losses(options):
     yield (
         "Loss to the rule: worst quarter's mean / worst seed",
         *("Right step", "No step", "No step, after `fit`", "Wrong step", "Plant changes"),
-        *("Lead that the guard keeps", "Lead that a wrong step keeps"),
     )
-    for problem in _chosen(options):
-        system, rule, losses, leads = problem.env.system, problem.rule, [], []
-        blind = _with_step(system, None)
+    for problem in problems(options):
+        losses = [_controller_losses(problem, seed) for seed in options.seeds]
+        yield problem.label, *map(_cell, np.swapaxes(losses, 0, 1))
+
+
+def _controller_losses(problem, seed):
+    system, blind, log = problem.env.system, _with_step(problem.env.system, None), []
+    right, no_step, fitted, wrong, changed = (
+        driftrl.Controller(each, problem.rule, seed=seed)
+        for each in (system, blind, blind, problem.wrong, system)
+    )
+    _run(problem, seed + 1000, log=log)
+    fitted.fit(pd.DataFrame(log))
+    rules, turnover = _run(problem, seed), None
+    if not rules.any():
+        turnover = np.abs(_run(problem, seed, driftrl.Controller(system, seed=seed))).mean()
+    steady = [_run(problem, seed, each) for each in (right, no_step, fitted, wrong)]
+    ours, theirs = (_run(problem, seed, each, problem.wrong) for each in (changed, None))
+    return [*(_losses(each, rules, turnover) for each in steady), _losses(ours, theirs, turnover)]
+
+
+def controller_leads(options):
+    yield (
+        "Lead over the rule",
+        "Unguarded, as a share of the rule's reward",
+        "Kept by the guard",
+        "Kept by a wrong step, in the second half",
+    )
+    for problem in problems(options, LONG):
+        system, sums = problem.env.system, []
         for seed in options.seeds:
-            log, fitted = [], driftrl.Controller(blind, rule, seed=seed)
-            _run(problem, seed + 1000, log=log)
-            fitted.fit(pd.DataFrame(log))
-            rules, changed_rules = _run(problem, seed), _run(problem, seed, later=problem.wrong)
-            free, free_wrong, right, no_step, wrong = (
-                _run(problem, seed, driftrl.Controller(*parts, seed=seed))
-                for parts in (
-                    [system],
-                    [problem.wrong],
-                    [system, rule],
-                    [blind, rule],
-                    [problem.wrong, rule],
-                )
+            rules = _run(problem, seed)
+            free, guarded, wrong = (
+                _run(problem, seed, driftrl.Controller(*parts, seed=seed)) - rules
+                for parts in ([system], [system, problem.rule], [problem.wrong])
             )
-            changed = _run(
-                problem, seed, driftrl.Controller(system, rule, seed=seed), problem.wrong
-            )
-            turnover, half = np.abs(free).mean(), len(rules) // 2
-            runs = right, no_step, _run(problem, seed, fitted), wrong
-            losses.append(
-                [
-                    *(_losses(each, rules, turnover) for each in runs),
-                    _losses(changed, changed_rules, turnover),
-                ]
-            )
-            leads.append(
-                [
-                    (each - rules)[first:].sum()
-                    for first in (0, half)
-                    for each in (free, free_wrong if first else right)
-                ]
-            )
-        lead, guarded, late_lead, late_wrong = np.mean(leads, axis=0)
+            half = len(rules) // 2
+            sums.append([*map(np.sum, (abs(rules), free, guarded, free[half:], wrong[half:]))])
+        size, lead, guarded, late_lead, late_wrong = np.mean(sums, axis=0)
         kept = (
             f"{part / whole:.0%}" if whole > 0 else "no lead"
             for part, whole in ((guarded, lead), (late_wrong, late_lead))
         )
-        yield problem.label, *map(_cell, np.swapaxes(losses, 0, 1)), *kept
+        yield problem.label, f"{lead / size:.1%}" if size else "all", *kept

@@ -16,6 +16,8 @@ from driftrl.agents.contract.invariants import require
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.offers import Estimating, Knowing
 from driftrl.agents.contract.task import Task
+from driftrl.agents.guard.guarded import Guarded
+from driftrl.agents.guard.storing import restore_guard
 from driftrl.agents.recipes.recipe import Recipe
 from driftrl.agents.recipes.registry import RECIPES
 from driftrl.core.errors import InputError
@@ -25,7 +27,7 @@ from driftrl.io.container import Container
 from driftrl.live.format_1 import migrated
 from driftrl.live.ownership import Ownership
 from driftrl.live.receipts import checked_receipt
-from driftrl.live.snapshot import learner_from, snapshot_of
+from driftrl.live.snapshot import learner_from, restored, snapshot_of
 from driftrl.mdp.checks import check_allowed, check_names, check_reward_range
 from driftrl.systems.bins import Bins
 
@@ -78,6 +80,10 @@ def read_agent_file(path: str | os.PathLike[str]) -> tuple[dict[str, Any], str]:
         knowledge = Knowledge(**manifest["knowledge"])
         knowledge.check(task.allowed)
         learner = recipe.resume(task, making.parameters, knowledge)
+        if isinstance(learner, Guarded) and manifest["snapshot"]["part"] == Guarded.__name__:
+            stored = manifest["snapshot"]["fields"]["guard"]["fields"]
+            restore_guard(learner.guard, restored(list(stored.values())))
+            learner.guard.books["pending"] = 0
     warnings.warn(
         f"{path} was saved by another design of {making.name}. The agent starts from the file's "
         f"knowledge of {len(knowledge.pair):,} state-action pair(s), so its next actions may "

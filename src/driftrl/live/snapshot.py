@@ -40,16 +40,16 @@ def snapshot_of(value: Any) -> Any:
 
 
 def learner_from(snapshot: Any, task: Task) -> Any:
-    learner = _restored(snapshot)
+    learner = restored(snapshot)
     require(isinstance(learner, Learner), "it holds no learner")
     check_learner(learner, task)
     return learner
 
 
-def _restored(node: Any) -> Any:
+def restored(node: Any) -> Any:
     match node:
         case list():
-            return tuple(map(_restored, node))
+            return tuple(map(restored, node))
         case {"scalar": array}:
             return array[()]
         case {"length": length, "rows": rows, "values": values}:
@@ -60,7 +60,7 @@ def _restored(node: Any) -> Any:
                     f"its part {name} is unknown here, or has changed. Use the driftrl that saved "
                     "it, and import any module of your own that defines parts"
                 )
-            return PARTS[name](*map(_restored, fields.values()))
+            return PARTS[name](*map(restored, fields.values()))
     return node
 
 

@@ -15,14 +15,15 @@ REVISION = 1
 
 
 def version_of(sample: Any) -> str:
-    """A digest of every constant in this folder, and of a `sample` learner's layout and filters."""
+    """A digest of every constant in this folder, and of a guarded `sample`'s layout and filters."""
     constants = {
         f"{name}={np.asarray(value).tolist()}"
         for module in pkgutil.walk_packages(adaptive.__path__, f"{adaptive.__name__}.")
         for name, value in vars(import_module(module.name)).items()
         if name.isupper() and isinstance(value, int | float | np.ndarray)
     }
-    facts = sorted(constants), Tuning()._asdict(), _layout(sample), sample.model.bank.tobytes()
+    filters = sample.learner.model.bank.tobytes()
+    facts = sorted(constants), Tuning()._asdict(), _layout(sample), filters
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 

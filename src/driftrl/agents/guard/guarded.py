@@ -9,7 +9,7 @@ from driftrl.agents.contract.estimates import Estimates, TrackRecord
 from driftrl.agents.contract.invariants import check_part, like, require, within
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.task import Task
-from driftrl.agents.guard.ledger import LEARNER, Guard, Ticket, new_turn
+from driftrl.agents.guard.ledger import LEARNER, NO_MODEL, Guard, Ticket, new_turn
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.core.seeds import Stream
 from driftrl.jit.compile import compiled, part
@@ -29,6 +29,7 @@ class Guarded(NamedTuple):
     turn: Records
     issued: Records  # the latest decisions, in a ring
     counts: Records
+    in_reach: Bools  # scratch: the allowed actions that the leash permits
     reward_range: tuple[float, float]
 
     @staticmethod
@@ -44,6 +45,7 @@ class Guarded(NamedTuple):
             new_turn(),
             issued,
             records(1, issued=np.int64, outstanding=np.int64, fleet=np.int64),
+            np.zeros(task.n_actions, np.bool_),
             (float(task.reward_range[0]), float(task.reward_range[1])),
         )
 
@@ -57,12 +59,14 @@ class Guarded(NamedTuple):
         counts["outstanding"] += 1
         # Decisions that are outstanding together are a fleet's, each of whom needs a full stretch.
         is_first = self.turn[0]["left"] <= 0
-        ticket = self.guard.choose(self.turn, max(counts["fleet"], counts["outstanding"]))
+        ticket = self.guard.choose(self.turn, state, max(counts["fleet"], counts["outstanding"]))
         counts["fleet"] = max(0 if is_first else counts["fleet"], counts["outstanding"])
+        action = ruled = _nearest(self.policy[state], allowed)
         if ticket.acting == LEARNER:
-            action = self.learner.act(state, allowed)
-        else:
-            action = _nearest(self.policy[state], allowed)
+            for each in range(len(allowed)):
+                self.in_reach[each] = allowed[each] and abs(each - ruled) <= self.turn[0]["leash"]
+            action = self.learner.act(state, self.in_reach)
+            self.turn[0]["leash"] -= abs(action - ruled)
         slot["state"], slot["action"] = state, action
         slot["acting"], slot["arm"], slot["stretch"] = ticket.acting, ticket.arm, ticket.stretch
         slot["weight"], slot["expected"] = ticket.weight, ticket.expected
@@ -88,7 +92,7 @@ class Guarded(NamedTuple):
             earned = low + reward * (high - low)
             # A reward of exactly nothing must still be that after scaling there and back.
             earned = 0.0 if abs(earned) < 1e-14 * (high - low) else earned
-            self.guard.enter(self.turn, _ticket_in(self.issued[found]), earned, np.nan, np.nan)
+            self.guard.enter(self.turn, _ticket_in(self.issued[found]), earned, NO_MODEL)
             self.issued[found]["state"] = _FREE
             counts["outstanding"] -= 1
 

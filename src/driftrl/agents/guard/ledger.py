@@ -8,7 +8,11 @@ the coin fell, the gain over the rule is estimated by
 
 That is unbiased however wrong b is, and exact when b is right. So a step function only sharpens
 it, and no model is trusted. The start of a rule's stretch that follows the learner is charged to
-the learner, since it inherits the learner's state.
+the learner, since it inherits the learner's state. Until the learner is in control, that start
+lasts until the system is *home*, in a state where the rule has lately been by itself.
+
+A loss may come long after its cause. So a learner with no step function starts on a *leash*: its
+first stretch may stray one setting from the rule's actions, and each further one twice as far.
 
 The odds are the highest at which that estimate stays within the allowance, and its lower
 confidence bound within twice the allowance. A learner that is estimated to be ahead keeps at least
@@ -34,7 +38,8 @@ _SIGMAS = 2.0
 _MOST_ODDS, _ODDS_IN_DOUBT = 32.0, 0.125
 _FIRST_LENGTH, _LEAST_LENGTH, _FIRST_STRETCHES = 8, 24, 3
 _HINT_KEPT = 0.7
-_STAKE = 24.0  # steps of the learner's turnover
+_STAKED_TRADES, _LOANED_STEPS = 24, 750
+_LEASHED_STRETCHES, _LONGEST_WAY_HOME, _HOME_MEMORY = 6, 32, 32  # all in stretches
 _STRETCH_MEMORY, _MEAN_MEMORY, _SIZE_MEMORY, _LEAST_RECENT = 100.0, 16.0, 2000.0, 1000.0
 
 
@@ -47,6 +52,17 @@ class Ticket(NamedTuple):
     weight: float
     expected: float  # the guard's own addition to the forecast of the rule's reward
     is_last: bool
+
+
+class Modelled(NamedTuple):
+    """What a model of the mechanics says of one step's reward."""
+
+    baseline: float  # had the rule run all along
+    taken: float  # of the step that was really taken
+    moves_are_right: bool  # it has lately foretold each next state exactly
+
+
+NO_MODEL = Modelled(math.nan, math.nan, False)
 
 
 class Standing(NamedTuple):
@@ -63,8 +79,10 @@ class Standing(NamedTuple):
 def new_turn() -> Records:
     """One unit's present stretch, and the one whose rewards are coming in."""
     whole = ("age", "stretch", "arm", "left", "measured", "is_cut", "open_stretch", "open_arm")
-    real = ("weight", "expected", "total", "count", "lead", "last_surprise")
-    return records(1, **dict.fromkeys(whole, np.int64), **dict.fromkeys(real, float))
+    real = ("weight", "expected", "total", "count", "lead", "last_surprise", "leash")
+    # The states that the rule met of late, and before that, as one bit for each, modulo 63.
+    homing = ("home", "earlier_home", "patience", "outings")
+    return records(1, **dict.fromkeys(whole + homing, np.int64), **dict.fromkeys(real, float))
 
 
 @part
@@ -78,7 +96,8 @@ class Guard(NamedTuple):
     def new(max_loss: float, random: Random, is_informed: bool = False) -> "Guard":
         """An informed learner has a step function, so its first actions are no blind tries."""
         books = ("max_loss", "steps", "stretches", "pending", "odds", "largest", "last_lead")
-        flags = ("is_informed", "has_model")
+        books += ("outings", "trades", "stake")
+        flags = ("is_informed", "is_corrected", "has_model")
         arms = ("steps", "size", "lead", "stretches", "mean", "variance")
         guard = Guard(
             records(1, **dict.fromkeys((*books, *flags), float), agreement=float, distance=float),
@@ -89,13 +108,21 @@ class Guard(NamedTuple):
         guard.books["max_loss"], guard.books["is_informed"] = max_loss, is_informed
         return guard
 
-    def choose(self, turns: Records, width: int) -> Ticket:
+    def choose(self, turns: Records, state: int, width: int) -> Ticket:
         """`width` is the number of machines that share these turns."""
         turn, books = turns[0], self.books[0]
         if turn["left"] <= 0:
             _begin_stretch(self, turns, width)
         turn["left"] -= 1
         turn["age"] += 1
+        bit = 1 << (state % 63)
+        if turn["left"] < turn["measured"]:
+            turn["home"] |= bit
+        elif turn["arm"] == RULE and bit & (turn["home"] | turn["earlier_home"]):
+            turn["patience"] = 0
+        elif turn["left"] == turn["measured"] and turn["patience"] > 0:
+            turn["patience"] -= 1
+            turn["left"] += 1
         acting = RULE
         if turn["arm"] == LEARNER:
             turn["is_cut"] |= self.slack() < 0
@@ -110,25 +137,27 @@ class Guard(NamedTuple):
         """For a decision whose reward will never be counted."""
         self.books[0]["pending"] = max(0.0, self.books[0]["pending"] - ticket.acting)
 
-    def enter(
-        self, turns: Records, ticket: Ticket, reward: float, baseline: float, modelled: float
-    ) -> None:
-        """A unit's rewards must come in the order of its decisions.
-
-        `baseline` is what a model says that the rule would have earned, had it run all along, and
-        `modelled` what it says of the step that was really taken. With no model, both are NaN.
-        """
+    def enter(self, turns: Records, ticket: Ticket, reward: float, said: Modelled) -> None:
+        """A unit's rewards must come in the order of its decisions."""
         turn, books, arm = turns[0], self.books[0], self.arms[ticket.acting]
         self.drop(ticket)
-        books["has_model"] = not math.isnan(baseline)
-        if not books["has_model"]:
-            baseline = modelled = 0.0
+        books["has_model"] = not math.isnan(said.baseline)
+        baseline, modelled = (said.baseline, said.taken) if books["has_model"] else (0.0, 0.0)
+        # If the model's moves are right, the rule's two runs differ only by where the learner left
+        # this one. That part is known, so the odds need not multiply its noise.
+        inherited = modelled - baseline if said.moves_are_right and ticket.weight <= 0 else 0.0
+        baseline += inherited
         books["steps"] += 1
         books["largest"] = max(books["largest"], abs(reward))
-        arm["steps"] += 1
-        lead, rate = reward - baseline - ticket.expected, 1 / min(arm["steps"], _SIZE_MEMORY)
-        arm["size"] += rate * (abs(reward) - arm["size"])
-        arm["lead"] += rate * (lead - arm["lead"])
+        lead = reward - baseline - ticket.expected
+        if ticket.acting == LEARNER or ticket.weight <= 0:
+            arm["steps"] += 1
+            rate = 1 / min(arm["steps"], _SIZE_MEMORY)
+            arm["size"] += rate * (abs(reward) - arm["size"])
+            arm["lead"] += rate * (lead - arm["lead"])
+        if ticket.acting == LEARNER and reward != 0 and books["trades"] < _STAKED_TRADES:
+            books["trades"] += 1
+            books["stake"] += abs(reward)
         # A rule that earns exactly nothing would allow nothing, so the learner's size stands in.
         size = self.arms[RULE]["size"] or self.arms[LEARNER]["size"]
         kept = 1 - 1 / max(_LEAST_RECENT, books["steps"] / 16)
@@ -137,7 +166,7 @@ class Guard(NamedTuple):
         self.ledgers[1]["exposure"] *= kept**2
         self.ledgers[1]["unmatched"] *= kept
         for index in range(2):
-            self.ledgers[index]["gain"] += ticket.weight * lead
+            self.ledgers[index]["gain"] += ticket.weight * lead + inherited
             self.ledgers[index]["exposure"] += ticket.weight**2
             self.ledgers[index]["unmatched"] += ticket.weight
             self.ledgers[index]["allowance"] += books["max_loss"] * size
@@ -145,25 +174,42 @@ class Guard(NamedTuple):
             _close_stretch(self, turns)
             turn["open_stretch"], turn["open_arm"] = ticket.stretch, ticket.arm
         turn["lead"] += lead
+        if ticket.arm == RULE and ticket.weight > 0:
+            books["last_lead"] += lead
         if ticket.arm == ticket.acting and (ticket.arm == LEARNER or ticket.weight <= 0):
             turn["total"] += reward - (modelled if ticket.arm == LEARNER else baseline)
             turn["count"] += 1
         if ticket.is_last:
             _close_stretch(self, turns)
 
+    def note_correction(self) -> None:
+        """The step function was wrong and has been replaced, so its past errors are no guide."""
+        learner = self.arms[LEARNER]
+        learner["stretches"] = learner["mean"] = learner["variance"] = 0.0
+        self.books[0]["is_corrected"] = True
+
     def slack(self) -> float:
         """What may still be lost, by the best estimate, once outstanding decisions have come in."""
         learner, ledger, books = self.arms[LEARNER], self.ledgers[0], self.books[0]
         risk = max(0.0, -learner["lead"]) + self.arms[RULE]["size"] / (1 + learner["steps"] / 8)
-        slack = ledger["gain"] + _SPENT_SHARE * ledger["allowance"] - books["pending"] * risk
-        # Against a rule that does nothing, as with an idle battery, it must buy before it can sell.
-        is_staked = books["is_informed"] and self.arms[RULE]["size"] == 0
-        return slack + (_STAKE * learner["size"] if is_staked else 0.0)
+        credit = max(_SPENT_SHARE * ledger["allowance"], self.loan())
+        return ledger["gain"] + credit - books["pending"] * risk
+
+    def loan(self) -> float:
+        """What a learner with a step function may risk at once: it must buy before it sells."""
+        books, size = self.books[0], self.arms[RULE]["size"]
+        if not books["is_informed"] or books["max_loss"] == 0:
+            return 0.0
+        if size == 0:  # The rule does nothing, as with an idle battery.
+            return books["stake"] if books["trades"] >= _STAKED_TRADES else math.inf
+        return 0.0 if books["is_corrected"] else books["max_loss"] * size * _LOANED_STEPS
 
     def reserve(self) -> float:
         """The slack that a stretch needs. A loser saves up for a run long enough to learn from."""
         books = self.books[0]
-        is_blind = self.arms[LEARNER]["steps"] == 0 and not books["is_informed"]
+        if books["is_informed"] and not books["is_corrected"]:
+            return 0.0
+        is_blind = self.arms[LEARNER]["steps"] == 0
         return 2 * (books["largest"] if is_blind else max(0.0, -books["last_lead"]))
 
     def variance(self) -> float:
@@ -185,7 +231,7 @@ class Guard(NamedTuple):
 
     def is_losing_lately(self) -> bool:
         recent = self.ledgers[1]
-        return recent["gain"] + recent["allowance"] + self.doubt(1) < 0
+        return recent["gain"] + max(recent["allowance"], self.loan()) + self.doubt(1) < 0
 
     def has_handed_over(self) -> bool:
         return self.books[0]["odds"] > 1 and self.slack() >= 0
@@ -208,6 +254,9 @@ class Guard(NamedTuple):
 def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
     turn, books, rule = turns[0], guard.books[0], guard.arms[RULE]
     length, odds = width * _FIRST_LENGTH, 0.0
+    is_back = turn["arm"] == LEARNER and turn["leash"] < math.inf
+    if is_back:
+        books["outings"] = max(books["outings"], turn["outings"] + 1)
     if rule["stretches"] >= _FIRST_STRETCHES:
         # Longer stretches inherit less from each other, and shorter ones are more alike.
         length = width * max(_LEAST_LENGTH, int(2 * (turn["age"] / width) ** (1 / 3)))
@@ -216,7 +265,7 @@ def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
         room = (margin**2 - guard.doubt(0) ** 2) / _SIGMAS**2
         # The room is spread over the stretches to come, so that one bad draw does not use it up.
         cost = 1.5 * guard.variance() * length * (4 + books["stretches"] / 8)
-        if slack >= guard.reserve():
+        if slack >= guard.reserve() and not is_back:
             most = min(_MOST_ODDS, books["stretches"])
             odds = most if room >= most * cost else max(0.0, room) / (cost + 1e-300)
             # Past doubt never shrinks, so a learner that seems ahead must be able to outgrow it.
@@ -227,6 +276,13 @@ def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
     weight = (odds * length + inherited) / (length - inherited)
     turn["arm"] = LEARNER if uniform(guard.random) * (1 + odds) < odds else RULE
     turn["stretch"] += 1
+    if turn["home"] and turn["stretch"] % _HOME_MEMORY == 0:
+        turn["earlier_home"], turn["home"] = turn["home"], 0
+    is_homing = turn["arm"] == RULE and inherited and odds <= 1
+    turn["patience"] = _LONGEST_WAY_HOME * length if is_homing else 0
+    is_leashed = books["outings"] < _LEASHED_STRETCHES and not books["is_informed"]
+    turn["outings"] = books["outings"]
+    turn["leash"] = 2.0 ** books["outings"] if is_leashed else math.inf
     turn["left"], turn["is_cut"], turn["weight"] = length, False, weight
     turn["measured"] = 0 if turn["arm"] == LEARNER else length - inherited
     turn["expected"] = rule["mean"] + guard.persistence() * turn["last_surprise"]

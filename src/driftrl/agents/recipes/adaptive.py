@@ -89,7 +89,8 @@ class AdaptiveRecipe(Recipe):
 
 @cache
 def _version() -> str:
-    return version_of(AdaptiveRecipe().build(Task("", np.ones((1, 1), np.bool_), (0, 1), 0)))
+    task = Task("", np.ones((1, 1), np.bool_), (0, 1), 0)
+    return version_of(AdaptiveRecipe(policy=[0]).build(task))
 
 
 RECIPES = {"adaptive": AdaptiveRecipe}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driftrl.agents.forecast.learner import ForecastLearner
-from driftrl.agents.guard.ledger import LEARNER, Guard, Ticket
+from driftrl.agents.guard.ledger import NO_MODEL, Guard, Modelled, Ticket
 from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
 from driftrl.jit.compile import kernel
@@ -16,17 +16,17 @@ from driftrl.live.control.units import Entry, Outcome, Unit
 from driftrl.systems.rules import Rule
 from driftrl.systems.system import System
 
-
-@kernel
-def _choose(guard: Guard, turn: Records) -> Ticket:
-    return guard.choose(turn, 1)
+_RIGHT_MOVES = 1e-3  # the mean error of the next state, in levels
 
 
 @kernel
-def _count(
-    guard: Guard, turn: Records, ticket: Ticket, reward: float, baseline: float, modelled: float
-) -> None:
-    guard.enter(turn, ticket, reward, baseline, modelled)
+def _choose(guard: Guard, turn: Records, state: int) -> Ticket:
+    return guard.choose(turn, state, 1)
+
+
+@kernel
+def _count(guard: Guard, turn: Records, ticket: Ticket, reward: float, said: Modelled) -> None:
+    guard.enter(turn, ticket, reward, said)
 
 
 @kernel
@@ -46,24 +46,21 @@ class Accounts:
     _count: Any = None
     _draw: Any = None
 
-    def ticket(self, unit: Unit) -> Ticket | None:
+    def ticket(self, unit: Unit, position: list[float]) -> Ticket | None:
         if self.guard is None:
             return None
-        self._choose = self._choose or _choose.bind(self.guard, unit.turn)
-        return self._choose(self.guard, unit.turn)
+        state = 0
+        for place, levels in zip(position, self.system.levels, strict=True):
+            state = state * len(levels.values) + round(place)
+        self._choose = self._choose or _choose.bind(self.guard, unit.turn, state)
+        return self._choose(self.guard, unit.turn, state)
 
     def drop(self, entry: Entry) -> None:
         if self.guard and entry.ticket:
             self.guard.drop(entry.ticket)
 
-    def forget_errors(self) -> None:
-        """The step function has just been corrected, so how it erred on the learner is void."""
-        if self.guard:
-            for name in ("stretches", "mean", "variance"):
-                self.guard.arms[LEARNER][name] = 0.0
-
     def count(self, unit: Unit, entry: Entry, outcome: Outcome) -> None:
-        system, baseline, modelled = self.system, math.nan, math.nan
+        system, said = self.system, NO_MODEL
         assert entry.readings is not None
         inputs = {
             name: outcome.readings[name] for name in system.inputs if name in outcome.readings
@@ -77,15 +74,18 @@ class Accounts:
                 if not is_match or len(chances) > 1:
                     student.progress.is_doubted = True
                 if entry.ticket and not student.is_learned:
-                    baseline = self._shadow_reward(unit, entry, inputs)
+                    is_checked = (
+                        len(chances) == 1 and system.state.keys() <= outcome.readings.keys()
+                    )
+                    is_right = is_checked and self.tally.state_error < _RIGHT_MOVES
+                    said = Modelled(self._shadow_reward(unit, entry, inputs), modelled, is_right)
             if entry.ticket and student.is_learned:
-                baseline, modelled = self._learned_rewards(unit, entry, inputs, outcome)
+                said = self._learned_rewards(unit, entry, inputs, outcome)
         except InputError as error:
             # The outcome is real whatever the model makes of it, so it must still be counted.
             self.tally.failure, unit.shadow = str(error), None
-            baseline = modelled = math.nan
         if self.guard and entry.ticket:
-            counted = self.guard, unit.turn, entry.ticket, outcome.reward, baseline, modelled
+            counted = self.guard, unit.turn, entry.ticket, outcome.reward, said
             self._count = self._count or _count.bind(*counted)
             self._count(*counted)
 
@@ -119,7 +119,7 @@ class Accounts:
 
     def _learned_rewards(
         self, unit: Unit, entry: Entry, inputs: dict[str, Any], outcome: Outcome
-    ) -> tuple[float, float]:
+    ) -> Modelled:
         """The shadow's reward and the real step's, by the planner's pages, which cost little."""
         assert entry.readings is not None
         system, scribe = self.system, self.learner.scribe
@@ -140,10 +140,10 @@ class Accounts:
             modelled = outcome.reward
         # The pages may forbid at a node an action that is allowed between two.
         if baseline == -math.inf:
-            return math.nan, math.nan
+            return NO_MODEL
         for levels, place in zip(system.levels, after, strict=True):
             shadow[levels.name] = levels.values[place]
-        return baseline, modelled
+        return Modelled(float(baseline), float(modelled), False)
 
     def _drawn(self, chances: Chances) -> Any:
         left = draw(self.random)

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from driftrl.agents.contract.invariants import like, require
+from driftrl.agents.contract.invariants import require
 from driftrl.agents.forecast.storing import knowledge_of, restore, snapshot_of
 from driftrl.agents.guard.ledger import Ticket, new_turn
+from driftrl.agents.guard.storing import restore_fields, restore_guard
 from driftrl.io.container import Container
 from driftrl.live.control.memory import Memory
 from driftrl.live.control.status import StepTally
@@ -51,15 +52,9 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
     memory.decisions, memory.observed, memory.reward = int(decisions), int(observed), float(reward)
     is_same = manifest["outline"] == _outline(memory)
     is_guarded = bool(accounts.guard and manifest["guard"])
-    arrays = [(accounts.random, manifest["random"])]
+    restore_fields(accounts.random, manifest["random"])
     if accounts.guard and is_guarded:
-        max_loss = accounts.guard.books[0]["max_loss"]
-        arrays += zip(accounts.guard, manifest["guard"], strict=True)
-    for target, stored in arrays:
-        like(stored, target, "the guard")
-        target[...] = stored
-    if accounts.guard and is_guarded:
-        accounts.guard.books["max_loss"] = max_loss
+        restore_guard(accounts.guard, manifest["guard"])
         accounts.guard.books["pending"] *= is_same
     if memory.tabular:
         memory.tabular.restore(None if rebuilt else manifest["tabular"])
@@ -68,9 +63,8 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
     for stored, turn in zip(manifest["units"], manifest["turns"], strict=True):
         unit = memory.units[stored["name"]] = Unit(**{key: stored[key] for key in _UNIT_FIELDS})
         if is_guarded:
-            like(turn, unit.turn, "the guard")
+            restore_fields(unit.turn, turn)
             require(turn[0]["arm"] in (0, 1) and turn[0]["open_arm"] in (0, 1), "the guard")
-            unit.turn[...] = turn
         if not is_same:
             unit.shadow = unit.unfinished = None
             unit.latest = {key: unit.latest[key] for key in system.inputs if key in unit.latest}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from driftrl.core.arrays import Bools
+from driftrl.core.arrays import Bools, Ints
 from driftrl.systems.outcomes import as_chances, check_result
 from driftrl.systems.rules import Rule
 from driftrl.systems.system import System
@@ -51,3 +51,12 @@ def rule_action(system: System, rule: Rule, readings: Mapping[str, Any], allowed
     places = range(system.n_actions) if system.action_levels.is_words else system.actions
     distance = np.abs(np.array(places, np.float64) - places[action])
     return int(np.where(allowed, distance, np.inf).argmin())
+
+
+def settings_apart(system: System, action: int) -> Ints:
+    """How far each action is from this one. Words have no order, so all others are as far."""
+    if system.action_levels.is_words:
+        return (np.arange(system.n_actions) != action).astype(np.int64)
+    ranks = np.argsort(np.argsort(system.actions))
+    apart: Ints = np.abs(ranks - ranks[action])
+    return apart

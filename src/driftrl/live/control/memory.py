@@ -13,14 +13,14 @@ from driftrl.agents.forecast.mechanics.experience import Step
 from driftrl.agents.forecast.mechanics.student import MOST_BETWEEN_CHECKS
 from driftrl.agents.forecast.outside.forecaster import Period
 from driftrl.agents.guard.ledger import RULE, Guard
-from driftrl.core.arrays import Floats
+from driftrl.core.arrays import Bools, Floats
 from driftrl.core.errors import InputError
 from driftrl.core.seeds import Stream
 from driftrl.jit.random import new_random
 from driftrl.live.control.accounts import Accounts, draw
 from driftrl.live.control.arguments import Readings
 from driftrl.live.control.inference import Belief, drawn_value, explaining_values
-from driftrl.live.control.mechanics import rule_action
+from driftrl.live.control.mechanics import rule_action, settings_apart
 from driftrl.live.control.tabular import Tabular
 from driftrl.live.control.units import (
     MAX_PENDING,
@@ -91,17 +91,28 @@ class Memory:
         learner.question.position[:] = position
         signals = np.array([values[each] for each in system.signals], np.float64)
         step, _ = learner.appraise(name, clock, signals, told)
-        ticket = self.accounts.ticket(unit)
+        ticket = self.accounts.ticket(unit, position)
         if ruled is not None and ticket and ticket.acting == RULE:
             action, by = ruled, "rule"
-        elif self.tabular:
-            action, by = self.tabular.choose(position, mask), "learner"
         else:
-            action, by = learner.choose(mask), "learner"
+            action, by = self._learners_choice(unit, position, mask, ruled), "learner"
         decision = Decision(self.decisions, system.actions[action], by)
         unit.clock, unit.ahead = clock, told if len(told) else None
         self.enter(unit, Entry(decision, name, step, clock, values, veto, ticket))
         return decision
+
+    def _learners_choice(
+        self, unit: Unit, position: list[float], mask: Bools, ruled: int | None
+    ) -> int:
+        leash = math.inf if ruled is None else unit.turn["leash"][0]
+        if leash < math.inf:
+            assert ruled is not None
+            strayed = settings_apart(self.system, ruled)
+            mask = mask & (strayed <= leash)
+        action = self.tabular.choose(position, mask) if self.tabular else self.learner.choose(mask)
+        if leash < math.inf:
+            unit.turn["leash"] -= strayed[action]
+        return action
 
     def enter(self, unit: Unit, entry: Entry) -> None:
         """A decision has been made, and awaits its outcome."""
@@ -168,8 +179,8 @@ class Memory:
             self.tabular.replay()
         else:
             self.learner.study(at_once)
-        if self.learner.student.is_learned and not was_learned:
-            self.accounts.forget_errors()
+        if self.learner.student.is_learned and not was_learned and self.accounts.guard:
+            self.accounts.guard.note_correction()
 
     def _learn(self, step: Step, following: dict[str, Any] | None = None) -> None:
         """`following` is the readings at the next decision, if `step` lacks the next state."""
