@@ -14,55 +14,54 @@ import numpy as np
 from driftrl.agents.adaptive.tuning import N_MOODS, TINY, Tuning
 from driftrl.core.arrays import Records, records
 from driftrl.jit.compile import compiled
+from driftrl.jit.lanes import Lanes, larger, load, root, smaller, store, total
 
 FIRST_WAVE = 1 + N_MOODS
 
 
 def new_context(harmonics: int, period: int, tuning: Tuning) -> Records:
     """`period` is 0 while there is none, and `start` is a step at which the phase was 0."""
-    real, size = np.float64, FIRST_WAVE + 2 * harmonics
+    size = FIRST_WAVE + 2 * harmonics
+    rows = "features", "gain", "prior", "signal", "mood", "power", "rate", "lead", "is_mood"
     context = records(
         1,
-        period=real,
-        start=real,
-        **dict.fromkeys(("features", "gain", "prior"), (real, size)),
-        **dict.fromkeys(("signal", "mood", "power", "rate", "lead"), (real, FIRST_WAVE)),
+        period=np.float64,
+        start=np.float64,
+        **dict.fromkeys(rows, (np.float32, size)),
+        identity=(np.float32, (size, size)),
     )
-    harmonic = np.repeat(np.arange(harmonics) + 1.0, 2)
+    harmonic, moods = np.repeat(np.arange(harmonics) + 1.0, 2), np.s_[0, 1:FIRST_WAVE]
     slowness = tuning.ladder ** np.arange(N_MOODS)
     context["prior"][0, 1:] = tuning.context_prior / np.append(np.ones(N_MOODS), harmonic**2)
-    context["rate"][0, 1:] = 1 / (tuning.quickest_mood * slowness)
-    context["lead"][0, 1:], context["power"] = tuning.mood_lead / slowness, context["rate"]
-    context["features"][0, 0], context["period"] = 1.0, period
+    context["rate"][moods] = 1 / (tuning.quickest_mood * slowness)
+    context["lead"][moods], context["is_mood"][moods] = tuning.mood_lead / slowness, 1.0
+    context["power"] = np.where(context["is_mood"], context["rate"], 1.0)
+    context["features"][0, 0], context["period"], context["identity"] = 1.0, period, np.eye(size)
     set_time(context[0], 0)
     return context
 
 
 @compiled
 def predict(context: Any, loadings: Any) -> float:
-    total = 0.0
-    for index in range(len(loadings)):
-        total += loadings[index] * context["features"][index]
-    return total
+    return total(load(loadings) * load(context["features"]))
 
 
 @compiled
 def variance(context: Any, covariance: Any) -> float:
     """Of `predict`, in units of the noise."""
-    if context["period"]:
-        return _variance(context["features"], covariance, len(covariance))
-    return _variance(context["features"], covariance, FIRST_WAVE)
+    return max(0.0, total(_product(context, covariance) * load(context["features"])))
 
 
 @compiled
-def _variance(features: Any, covariance: Any, size: int) -> float:
-    total = 0.0
-    for row in range(size):
-        below = covariance[row, row] * features[row] / 2
-        for column in range(row):
-            below += covariance[row, column] * features[column]
-        total += 2 * below * features[row]
-    return max(0.0, total)
+def _product(context: Any, covariance: Any) -> Lanes:
+    """The covariance times the features. With no period the waves are 0, and are skipped."""
+    found = load(covariance, 0)
+    for row in range(1, FIRST_WAVE):
+        found = found + load(covariance, row) * context["features"][row]
+    if context["period"]:
+        for row in range(FIRST_WAVE, len(covariance)):
+            found = found + load(covariance, row) * context["features"][row]
+    return found
 
 
 @compiled
@@ -82,33 +81,19 @@ def start_regression(context: Any, covariance: Any) -> None:
 @compiled
 def weigh_observation(context: Any, covariance: Any, drift: float) -> float:
     """Set the gain that `learn` applies to each of a pair's series, and return its size."""
-    # Two calls, so that each is compiled for a fixed size.
-    if context["period"]:
-        return _weigh(context, covariance, drift, len(covariance))
-    return _weigh(context, covariance, drift, FIRST_WAVE)
-
-
-@compiled
-def _weigh(context: Any, covariance: Any, drift: float, size: int) -> float:
-    features, gain, spread = context["features"], context["gain"], 1.0
-    for row in range(size):
-        # Directions that no observation excites would otherwise grow without bound.
-        if covariance[row, row] < 1:
-            covariance[row, row] = covariance[row, row] + np.float32(min(1.0, drift))
-        total = 0.0
-        for column in range(size):
-            total += covariance[row, column] * features[column]
-        gain[row] = total
-        spread += total * features[row]
+    gain = _product(context, covariance)
+    spread = 1 + total(gain * load(context["features"]))
     precision = 1 / spread
     if spread < 1:  # Rounding has made a variance negative.
         start_regression(context, covariance)
         precision = 0.0
-    for row in range(size):
-        for column in range(size):
-            covariance[row, column] -= np.float32(gain[row] * gain[column] * precision)
-    for row in range(size):
-        gain[row] *= precision
+    store(context["gain"], gain)
+    for row in range(len(covariance) if context["period"] else FIRST_WAVE):
+        settled = load(covariance, row) - gain * context["gain"][row] * precision
+        # Directions that no observation excites would otherwise grow without bound.
+        drifted = load(context["identity"], row) * (1.0 > settled) * min(1.0, drift)
+        store(covariance, settled + drifted, row)
+    store(context["gain"], gain * precision)
     return 1 - precision
 
 
@@ -118,27 +103,27 @@ def learn(context: Any, loadings: Any, observed: float, precision: float, lead: 
 
     `lead` standardises a reward's residual, and is 0 for a chance.
     """
-    predicted = predict(context, loadings)
+    predicted, known = predict(context, loadings), load(loadings)
     # The swing stays in, so that a load needs one loading and not one for each harmonic.
     residual = observed - np.float64(loadings[0])
-    for mood in range(1, FIRST_WAVE):
-        projection = lead * context["lead"][mood] + precision * np.float64(loadings[mood])
-        context["signal"][mood] += residual * projection
-    for index in range(len(loadings)):
-        loadings[index] += np.float32((observed - predicted) * context["gain"][index])
+    signal = load(context["lead"]) * (lead * residual) + known * (precision * residual)
+    store(context["signal"], load(context["signal"]) + signal)
+    store(loadings, known + load(context["gain"]) * (observed - predicted))
     return predicted
 
 
 @compiled
 def settle_moods(context: Any, smoothing: float, cap: float) -> None:
     """Fold in the step's signals, and scale each mood to unit variance."""
-    for index in range(1, FIRST_WAVE):
-        signal = max(-cap, min(cap, context["signal"][index]))
-        mood, power = context["mood"][index], context["power"][index]
-        mood += (signal + TINY - mood) * context["rate"][index]
-        power += smoothing * (mood * mood + TINY - power)
-        context["signal"][index], context["mood"][index], context["power"][index] = 0.0, mood, power
-        context["features"][index] = max(-cap, min(cap, mood / math.sqrt(power)))
+    mood, power, is_mood = load(context["mood"]), load(context["power"]), load(context["is_mood"])
+    signal = larger(smaller(load(context["signal"]), cap), -cap)
+    mood = mood + (signal + TINY - mood) * load(context["rate"])
+    power = power + (mood * mood - power) * smoothing + TINY * TINY
+    scaled = larger(smaller(mood / root(power), cap), -cap)
+    store(context["signal"], 0.0)
+    store(context["mood"], mood)
+    store(context["power"], power)
+    store(context["features"], scaled + load(context["features"]) * (1 - is_mood))
 
 
 @compiled

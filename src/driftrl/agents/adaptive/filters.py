@@ -10,24 +10,33 @@ is discounted only by a switch in the moves, so that changing rewards do not era
 A contextual one tracks what the context leaves unexplained, and bets that the past comes back.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftrl.agents.adaptive.tuning import N_FILTERS, TINY, Tuning
 from driftrl.core.arrays import Records, records
 from driftrl.jit.compile import compiled
+from driftrl.jit.lanes import Lanes, larger, load, smaller, store
 
 Bounds = tuple[float, float]
 PER_FILTER = (np.float32, N_FILTERS)
 KEEPER, STILL, MIDDLING, FIRST_CONTEXTUAL = 0, 1, 4, 12
 # The rows of a covariance: of the level, between level and anchor, and of the anchor.
 LEVEL, CROSS, ANCHOR = range(3)
-ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+HALF, ONE = np.float32(0.5), np.float32(1)
+
+
+class Step(NamedTuple):
+    """What one observation of a pair does to each filter's estimates of its series."""
+
+    reverted: Lanes
+    level_gain: Lanes
+    anchor_gain: Lanes
 
 
 def new_bank(tuning: Tuning) -> Records:
-    """The filters' constants, and scratch rows for one step."""
+    """The filters' constants."""
     usual, ratio, still = tuning.wander, tuning.wander_ratio, np.inf
     rungs, variances = zip(
         *[(rung, usual) for rung in (still, still, 5, 4, 3, 2, 1, 0)],
@@ -38,7 +47,7 @@ def new_bank(tuning: Tuning) -> Records:
         *[(rung, usual / ratio) for rung in (4, 2, 0)],
         strict=True,
     )
-    names = "rate", "variance", "plain", "reverted", "predicted"
+    names = "rate", "variance", "plain"
     bank = records(1, **dict.fromkeys(names, PER_FILTER))
     # Even a still filter must move a little, or single precision would freeze it.
     bank["rate"] = np.maximum(TINY, tuning.ladder ** -np.array(rungs) / tuning.quickest)
@@ -54,10 +63,11 @@ def reversion(time_constants: Any) -> Any:
 
 
 @compiled
-def level_variance(covariance: Any, index: int, reverted: Any, variance: Any) -> Any:
-    kept, crossed = ONE - reverted, reverted * covariance[CROSS, index]
-    settled = kept * (kept * covariance[LEVEL, index] + crossed + crossed)
-    return settled + reverted * (reverted * covariance[ANCHOR, index] + (ONE + kept) * variance)
+def level_variance(level: Any, cross: Any, anchor: Any, reverted: Any, variance: Any) -> Any:
+    """From the three rows of a covariance, for one filter or for all."""
+    kept, crossed = ONE - reverted, reverted * cross
+    settled = kept * (kept * level + crossed + crossed)
+    return settled + reverted * (reverted * anchor + (ONE + kept) * variance)
 
 
 @compiled
@@ -78,30 +88,25 @@ def discount(covariance: Any, first: int, jump: float) -> None:
 
 
 @compiled
-def advance_covariance(covariance: Any, bank: Any, elapsed: float) -> None:
+def advance_covariance(covariance: Any, bank: Any, elapsed: float) -> Step:
     """Let time pass, then take one observation. LEVEL and CROSS end up equal to the gains."""
-    steps = np.float32(elapsed)
-    for index in range(N_FILTERS):
-        share = reversion(steps * bank["rate"][index])
-        level = level_variance(covariance, index, share, bank["variance"][index])
-        cross = (ONE - share) * covariance[CROSS, index] + share * covariance[ANCHOR, index]
-        precision = ONE / (ONE + level)
-        covariance[LEVEL, index], covariance[CROSS, index] = level * precision, cross * precision
-        covariance[ANCHOR, index] -= cross * cross * precision
-        bank["reverted"][index] = share
+    cross, anchor = load(covariance, CROSS), load(covariance, ANCHOR)
+    share = reversion(load(bank["rate"]) * elapsed)
+    level = level_variance(load(covariance, LEVEL), cross, anchor, share, load(bank["variance"]))
+    cross, precision = cross + share * (anchor - cross), 1 / (1 + level)
+    step = Step(share, level * precision, cross * precision)
+    store(covariance, step.level_gain, LEVEL)
+    store(covariance, step.anchor_gain, CROSS)
+    store(covariance, anchor - cross * step.anchor_gain, ANCHOR)
+    return step
 
 
 @compiled
-def advance_means(
-    series: Any, covariance: Any, bank: Any, observed: float, context: float, bounds: Bounds
-) -> None:
-    """Correct one series, and leave in the bank what each filter had predicted, within bounds."""
-    low, high = np.float32(bounds[0]), np.float32(bounds[1])
-    level, anchor = series["level"], series["anchor"]
-    seen, explained = np.float32(observed), np.float32(context)
-    for index in range(N_FILTERS):
-        own = level[index] + bank["reverted"][index] * (anchor[index] - level[index])
-        predicted = own + explained * (ONE - bank["plain"][index])
-        level[index] = own + covariance[LEVEL, index] * (seen - predicted)
-        anchor[index] += covariance[CROSS, index] * (seen - predicted)
-        bank["predicted"][index] = max(low, min(high, predicted))
+def advance_means(series: Any, step: Step, observed: float, context: Lanes, bounds: Bounds) -> Lanes:
+    """Correct one series, and return what each filter had predicted, within bounds."""
+    level, anchor = load(series["level"]), load(series["anchor"])
+    own = level + step.reverted * (anchor - level)
+    error = observed - (own + context)
+    store(series["level"], own + step.level_gain * error)
+    store(series["anchor"], anchor + step.anchor_gain * error)
+    return larger(smaller(own + context, bounds[1]), bounds[0])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from driftrl.agents.adaptive import context, cycles, filters, race, scale
 from driftrl.agents.adaptive.contracts import UNTRIED, Forecast, Survey
-from driftrl.agents.adaptive.filters import ANCHOR, FIRST_CONTEXTUAL, KEEPER, LEVEL, PER_FILTER
+from driftrl.agents.adaptive.filters import ANCHOR, CROSS, FIRST_CONTEXTUAL, KEEPER, LEVEL, PER_FILTER, Step
 from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS
 from driftrl.agents.adaptive.stores import holding
 from driftrl.agents.adaptive.tuning import (
@@ -28,6 +28,7 @@ from driftrl.agents.adaptive.tuning import (
 from driftrl.core.arrays import Bools, Floats, Records, records
 from driftrl.jit.compile import part
 from driftrl.jit.indexing import unsigned
+from driftrl.jit.lanes import Lanes, load
 
 END = -1
 
@@ -164,7 +165,8 @@ class Model(NamedTuple):
         leader, bank = unsigned(self.races[channel]["against"][LEADER]), self.bank[0]
         elapsed, covariance = self.totals[0]["now"] - pair["last_step"], pair["covariance"]
         reverted = filters.reversion(np.float32(elapsed) * bank["rate"][leader])
-        level = filters.level_variance(covariance, leader, reverted, bank["variance"][leader])
+        rows = covariance[LEVEL, leader], covariance[CROSS, leader], covariance[ANCHOR, leader]
+        level = filters.level_variance(*rows, reverted, bank["variance"][leader])
         is_contextual, more = leader >= FIRST_CONTEXTUAL, unexplained
         if not is_contextual:
             is_missed = self.has_missed_switch(pair, MOVES if leader == KEEPER else REWARDS)
@@ -264,38 +266,44 @@ class Model(NamedTuple):
         if self.has_missed_switch(pair, REWARDS):
             first = KEEPER if self.has_missed_switch(pair, MOVES) else filters.STILL
             filters.discount(covariance, first, tuning.jump)
-        filters.advance_covariance(covariance, self.bank[0], elapsed)
+        step = filters.advance_covariance(covariance, self.bank[0], elapsed)
         drift = tuning.context_drift * elapsed
         context_gain = context.weigh_observation(self.context[0], pair["regression"], drift)
         pair["context_doubt"] = context_gain
-        self.correct_reward(row, reward, smoothing, tuning)
-        self.correct_moves(pair, next_state)
+        self.correct_reward(row, step, reward, smoothing, tuning)
+        self.correct_moves(pair, step, next_state)
         context.settle_moods(self.context[0], smoothing, tuning.surprise_cap)
+        gains = step.level_gain + self.in_context(context_gain)
         for channel in range(2):
-            if race.settle(self.races[channel], self.bank[0], covariance, context_gain, tuning):
+            if race.settle(self.races[channel], gains, tuning):
                 race.declare_switch(self.races, channel, totals["now"], tuning)
                 self.report_change(totals["now"], tuning.quickest)
                 pair["changes"] += channel == REWARDS
+
+    def in_context(self, value: float) -> Lanes:
+        """`value` for each contextual filter, and 0 for the others."""
+        return (1 - load(self.bank[0]["plain"])) * value
 
     def gain_of(self, pair: Any, index: int) -> float:
         """The share of its latest error by which a filter moved."""
         own = np.float64(pair["covariance"][LEVEL, unsigned(index)])
         return own + (1 - own) * pair["context_doubt"] if index >= FIRST_CONTEXTUAL else own
 
-    def correct_reward(self, row: int, reward: float, smoothing: float, tuning: Tuning) -> None:
-        pair, totals, bank = self.pairs[unsigned(row)], self.totals[0], self.bank[0]
+    def correct_reward(self, row: int, step: Step, reward: float, smoothing: float, tuning: Tuning) -> None:
+        pair, totals = self.pairs[unsigned(row)], self.totals[0]
         series, rewards = self.series[unsigned(pair["first"])], self.races[REWARDS]
-        precision, predicted = 1 / self.noise(pair), bank["predicted"]
+        precision = 1 / self.noise(pair)
         lasting = reward - np.float64(series["loadings"][0])
         recent = reward - np.float64(series["level"][filters.MIDDLING])
         cycles.write(self.diary[0], row, totals["now"], recent, lasting)
         lead = math.sqrt(precision)
         explained = context.learn(self.context[0], series["loadings"], reward, precision, lead)
         bounds = self.scale[0]["low"], self.scale[0]["high"]
-        filters.advance_means(series, pair["covariance"], bank, reward, explained, bounds)
+        predicted = filters.advance_means(series, step, reward, self.in_context(explained), bounds)
         for side in range(race.bets_open(rewards)):
-            settled = 1 - self.gain_of(pair, rewards["against"][side])
-            race.bet(rewards, side, predicted, reward, max(0.0, settled) * precision)
+            against = rewards["against"][side]
+            base, settled = predicted[against], max(0.0, 1 - self.gain_of(pair, against))
+            race.bet(rewards, side, predicted, base, reward - base, math.sqrt(settled * precision))
 
         leader = rewards["against"][LEADER]
         gain, error = self.gain_of(pair, leader), reward - np.float64(predicted[leader])
@@ -314,20 +322,21 @@ class Model(NamedTuple):
         rarity = 1 - totals["mean_error"] / size
         totals["surprise"], totals["windfall"] = size**2, 2 * size * rarity**4
 
-    def correct_moves(self, pair: Any, next_state: int) -> None:
-        bank, moves = self.bank[0], self.races[MOVES]
+    def correct_moves(self, pair: Any, step: Step, next_state: int) -> None:
+        moves = self.races[MOVES]
         hit, noise = self.series_for(pair, next_state)
         index, precision = self.series[unsigned(pair["first"])]["next"], 1 / noise
         while index != END:
             series, observed = self.series[unsigned(index)], 1.0 if index == hit else TINY
             explained = context.learn(self.context[0], series["loadings"], observed, precision, 0.0)
-            filters.advance_means(series, pair["covariance"], bank, observed, explained, (0.0, 1.0))
+            in_context = self.in_context(explained)
+            predicted = filters.advance_means(series, step, observed, in_context, (0.0, 1.0))
             for side in range(race.bets_open(moves)):
                 against = unsigned(moves["against"][side])
                 # A chance is its own variance, and is known only to within half a sample.
-                chance = max(RESOLUTION, np.float64(bank["predicted"][against]))
+                chance = max(RESOLUTION, np.float64(predicted[against]))
                 variance = chance + self.gain_of(pair, against) / 2
-                race.bet(moves, side, bank["predicted"], observed, 1 / variance)
+                race.bet(moves, side, predicted, chance, observed - chance, 1 / math.sqrt(variance))
             index = series["next"]
 
     def series_for(self, pair: Any, next_state: int) -> tuple[int, float]:

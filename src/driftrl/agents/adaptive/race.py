@@ -15,16 +15,17 @@ from typing import Any
 
 import numpy as np
 
-from driftrl.agents.adaptive.filters import HALF, LEVEL, ONE, PER_FILTER, ZERO
+from driftrl.agents.adaptive.filters import HALF, ONE, PER_FILTER
 from driftrl.agents.adaptive.tuning import N_FILTERS, RESOLUTION, Tuning
 from driftrl.core.arrays import Bools, Records, records
 from driftrl.jit.compile import compiled
 from driftrl.jit.indexing import unsigned
+from driftrl.jit.lanes import Lanes, any_of, larger, load, smaller, store
 
 REWARDS, MOVES = 0, 1
 # Whom a bet is against. While a case for a switch is being built, a new leader is not yet usual.
 LEADER, USUAL = 0, 1
-_WIDEST = np.float32(1 / RESOLUTION)
+_WIDEST = 1 / RESOLUTION
 
 
 def new_races(may_lead: Bools, tuning: Tuning) -> Records:
@@ -56,60 +57,45 @@ def bets_open(race: Any) -> int:
 
 
 @compiled
-def bet(race: Any, side: int, predicted: Any, observed: float, precision: float) -> None:
-    """Add the bets on one series. `precision` is 1/σ²."""
-    won, staked = race["won"][unsigned(side)], race["staked"][unsigned(side)]
-    base = predicted[unsigned(race["against"][unsigned(side)])]
-    scale = np.float32(math.sqrt(precision))
-    error = max(-_WIDEST, min(_WIDEST, (np.float32(observed) - base) * scale))
-    for index in range(N_FILTERS):
-        stake = max(-_WIDEST, min(_WIDEST, (predicted[index] - base) * scale))
-        won[index] += stake * error
-        staked[index] += stake * stake
+def bet(race: Any, side: int, predicted: Lanes, base: float, error: float, scale: float) -> None:
+    """Add the bets on one series, against one who predicted `base`. `scale` is 1/σ."""
+    stake = larger(smaller((predicted - base) * scale, _WIDEST), -_WIDEST)
+    won = stake * max(-_WIDEST, min(_WIDEST, error * scale))
+    store(race["won"], load(race["won"], side) + won, side)
+    store(race["staked"], load(race["staked"], side) + stake * stake, side)
 
 
 @compiled
-def settle(race: Any, bank: Any, covariance: Any, context_gain: float, tuning: Tuning) -> bool:
+def _paid(race: Any, side: int, tuning: Tuning) -> Lanes:
+    """The factor on each filter's wealth."""
+    won, staked = load(race["won"], side), load(race["staked"], side)
+    store(race["won"], 0.0, side)
+    store(race["staked"], 0.0, side)
+    # A wild stake would win whenever its sign was right, so it pays for overshooting.
+    factor = (1 + won) / (1 + staked * larger(staked * 0.5 - won, 0.0))
+    return larger(smaller(factor, tuning.largest_bet), 1 / tuning.largest_bet)
+
+
+@compiled
+def settle(race: Any, gains: Lanes, tuning: Tuning) -> bool:
     """Pay out the step's bets, and say if they declare a switch."""
-    wealth, suspicion, mean_gain = race["wealth"], race["suspicion"], race["mean_gain"]
-    last = bets_open(race) - 1
-    most, least = np.float32(tuning.largest_bet), np.float32(1 / tuning.largest_bet)
-    for side in range(last + 1):
-        won, staked = race["won"][unsigned(side)], race["staked"][unsigned(side)]
-        for index in range(N_FILTERS):
-            # A wild stake would win whenever its sign was right, so it pays for overshooting.
-            overshoot = max(ZERO, staked[index] * HALF - won[index])
-            factor = (ONE + won[index]) / (ONE + staked[index] * overshoot)
-            won[index] = max(least, min(most, factor))
-    floor, margin = np.float32(race["floor"]), np.float32(tuning.lead_margin)
-    quick = np.float32(tuning.alarm_ratio * mean_gain[unsigned(race["against"][USUAL])])
-    smoothing, shared_gain = np.float32(1 / tuning.own_memory), np.float32(context_gain)
-    paid, paid_usual = race["won"][LEADER], race["won"][unsigned(last)]
-    ahead = suspects = np.int32(0)
-    for index in range(N_FILTERS):
-        may_lead = race["may_lead"][index]
-        wealth[index] = max(floor, wealth[index] * paid[index]) * may_lead
-        gain = covariance[LEVEL, index] + shared_gain * (ONE - bank["plain"][index])
-        mean_gain[index] += smoothing * (gain - mean_gain[index])
-        purse = max(ONE, suspicion[index] * paid_usual[index] * may_lead)
-        suspicion[index] = purse if mean_gain[index] > quick else ONE
-        ahead |= np.int32(wealth[index] > margin)
-        suspects |= np.int32(suspicion[index] > margin)
-    for side in range(2):
-        for index in range(N_FILTERS):
-            race["won"][side, index] = race["staked"][side, index] = ZERO
-    if ahead:
-        race["against"][LEADER] = _richest(wealth)
-        top = wealth[race["against"][LEADER]]
-        for index in range(N_FILTERS):
-            wealth[index] /= top
-    if not suspects:
+    paid = paid_by_usual = _paid(race, LEADER, tuning)
+    if bets_open(race) > 1:
+        paid_by_usual = _paid(race, USUAL, tuning)
+    may_lead, mean_gain = load(race["may_lead"]), load(race["mean_gain"])
+    quick = tuning.alarm_ratio * race["mean_gain"][unsigned(race["against"][USUAL])]
+    mean_gain = mean_gain + (gains - mean_gain) * (1 / tuning.own_memory)
+    wealth = larger(load(race["wealth"]) * paid, race["floor"]) * may_lead
+    suspicion = load(race["suspicion"]) * paid_by_usual * may_lead * (mean_gain > quick)
+    store(race["mean_gain"], mean_gain)
+    store(race["wealth"], wealth)
+    store(race["suspicion"], larger(suspicion, 1.0))
+    if any_of(wealth > tuning.lead_margin):
+        richest = race["against"][LEADER] = _richest(race["wealth"])
+        store(race["wealth"], wealth / race["wealth"][richest])
+    if not any_of(suspicion > tuning.lead_margin):
         race["against"][USUAL] = race["against"][LEADER]
-        return False
-    alarms = np.int32(0)
-    for index in range(N_FILTERS):
-        alarms |= np.int32(suspicion[index] * floor > ONE)
-    return bool(alarms)
+    return any_of(suspicion * race["floor"] > 1.0)
 
 
 @compiled
