@@ -193,7 +193,7 @@ def test_an_outstanding_probe_is_not_issued_again(known_before):
     while agent.act(0) == 0:
         agent.observe(0, 0, luck[agent.steps % 500], 0)
     assert [agent.act(0) for _ in range(50)] == [0] * 50
-    for reward in luck:  # The probe is never observed, and goes stale.
+    for reward in np.tile(luck, 2):  # The probe is never observed, and goes stale.
         agent.observe(0, 0, reward, 0)
     assert [agent.act(0) for _ in range(3)] == [1, 0, 0]
 

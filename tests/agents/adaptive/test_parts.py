@@ -22,8 +22,8 @@ def test_each_filter_is_the_kalman_filter_of_its_process():
     means = np.stack(list(series.values()), axis=1, dtype=float)
     full = covariance[[0, 1, 1, 2]].T.reshape(N_FILTERS, 2, 2).astype(float)
     for elapsed, observed in zip(random.integers(1, 6, 40), random.random(40), strict=True):
-        filters.advance_covariance(covariance, bank, float(elapsed))
-        filters.advance_means(series, covariance, bank, observed, 0.0, (0.0, 1.0))
+        step = filters.advance_covariance(covariance, bank, float(elapsed))
+        filters.advance_means(series, step, observed, 0.0, (0.0, 1.0))
         for index, kept in enumerate(np.exp(-elapsed * bank["rate"].astype(float))):
             move = np.array([[kept, 1 - kept], [0, 1]])
             prior = move @ full[index] @ move.T
@@ -58,7 +58,7 @@ def test_a_bet_on_a_coin_pays_the_likelihood_ratio(rate):
     predicted = (rate * np.linspace(1, 2, N_FILTERS)).astype(np.float32)
     for outcome, ratio in ((1.0, predicted / rate), (0.0, (1 - predicted) / (1 - rate))):
         rewards = race.new_races(np.ones(N_FILTERS, bool), TUNING)[race.REWARDS]
-        race.bet(rewards, race.LEADER, predicted, outcome, 1 / (rate * (1 - rate)))
+        race.bet(rewards, race.LEADER, predicted - rate, outcome - rate, 1 / (rate * (1 - rate)))
         assert 1 + rewards["won"][race.LEADER] == pytest.approx(ratio, rel=1e-5)
 
 

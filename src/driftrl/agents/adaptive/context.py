@@ -34,7 +34,7 @@ def new_context(harmonics: int, period: int, tuning: Tuning) -> Records:
     slowness = tuning.ladder ** np.arange(N_MOODS)
     context["prior"][0, 1:] = tuning.context_prior / np.append(np.ones(N_MOODS), harmonic**2)
     context["rate"][moods] = 1 / (tuning.quickest_mood * slowness)
-    context["lead"][moods], context["is_mood"][moods] = tuning.mood_lead / slowness, 1.0
+    context["lead"][moods], context["is_mood"][moods] = 1 / slowness, 1.0
     context["power"] = np.where(context["is_mood"], context["rate"], 1.0)
     context["features"][0, 0], context["period"], context["identity"] = 1.0, period, np.eye(size)
     set_time(context[0], 0)
@@ -91,7 +91,7 @@ def weigh_observation(context: Any, covariance: Any, drift: float) -> float:
     for row in range(len(covariance) if context["period"] else FIRST_WAVE):
         settled = load(covariance, row) - gain * context["gain"][row] * precision
         # Directions that no observation excites would otherwise grow without bound.
-        drifted = load(context["identity"], row) * (1.0 > settled) * min(1.0, drift)
+        drifted = load(context["identity"], row) * (settled < 1.0) * min(1.0, drift)
         store(covariance, settled + drifted, row)
     store(context["gain"], gain * precision)
     return 1 - precision

@@ -70,12 +70,14 @@ class Plans(Protocol):
     @property
     def values(self) -> Floats: ...
 
+    def gain(self) -> float: ...
+
     def states_seen(self) -> int: ...
 
     def note_move(self, state: int, next_state: int) -> bool:
         """True if the next state has never been left."""
 
-    def worth(self, seen: Forecast, survey: Survey, tuning: Tuning) -> float: ...
+    def worth(self, seen: Forecast, error: float, survey: Survey, tuning: Tuning) -> float: ...
 
     def note_appraisal(self, state: int) -> None: ...
 
@@ -95,7 +97,12 @@ class Explores(Protocol):
     @property
     def curiosity(self) -> Floats: ...
 
-    def look_around(self, survey: Survey, states_seen: int, tuning: Tuning) -> None: ...
+    def look_around(
+        self, survey: Survey, states_seen: int, gain: float, tuning: Tuning
+    ) -> None: ...
+
+    def error(self, seen: Forecast) -> float:
+        """The standard error of the pair's worth."""
 
     def offer(
         self, action: int, row: int, seen: Forecast, worth: float, tuning: Tuning

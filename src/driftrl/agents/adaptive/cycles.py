@@ -49,12 +49,15 @@ def new_diary(is_searched: bool, prominence: float) -> Records:
 
 
 @compiled
-def write(diary: Any, row: int, step: int, recent: float, lasting: float) -> None:
-    """The shortest bins take the residual from the `recent` level, which slow change leaves out."""
+def write(diary: Any, row: int, step: int, residual: float, reward: float) -> None:
+    """An agent that follows a cycle plays each pair at its peak, where residuals no longer swing.
+
+    So the longer bins take the reward itself, which also shows when each pair is played.
+    """
     group, sign = unsigned(row % GROUPS), 1 - 2 * (row // GROUPS % 2)
     for scale in range(SCALES):
         place = unsigned((step >> DIARY_SHIFT * scale) % BINS)
-        diary["sums"][scale, group, place] += np.float32(sign * (lasting if scale else recent))
+        diary["sums"][scale, group, place] += np.float32(sign * (reward if scale else residual))
 
 
 @compiled

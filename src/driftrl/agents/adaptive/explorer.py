@@ -1,12 +1,13 @@
 """The explorer: what trying a pair would teach, against all that it would cost.
 
-    curiosity(s) = max_a [ max(bonus(s,a), p·curiosity) − gap(s,a) ]
+    curiosity(s) = max_a [ max(bonus + probe, p·curiosity + κ·probe) − gap ](s,a)
 
 The gap is the worth that an action gives up, with every risk that follows from it. A bonus is
-collected once, so this is an optimal-stopping value: the agent makes a detour only if the bonus
-repays the whole detour. A pair has a bonus if it is untried, if little is known of it, or if it has
-waited so long that it may have changed. The wait counts for more in a pair that has changed before,
-or has just brought good news.
+collected once, so this is an optimal-stopping value: the agent makes a detour only if it repays the
+whole detour. A pair has a bonus if it is untried, or may hide a rare reward or an unseen state. It
+is worth a probe if it has waited so long that it may have changed, and a share κ of that counts in
+passing, so that a tour of a neglected region can pay where no one pair would. The wait counts for
+more in a pair that has changed before, or has just brought good news.
 
 That news comes from a two-sided CUSUM test on each pair's surprise, the error in its forecast of
 reward plus next value. The test also finds a change in one pair, which the pooled race can miss.
@@ -33,7 +34,7 @@ from driftrl.jit.indexing import unsigned
 from driftrl.jit.random import Random
 
 # Rows of `options`, which holds the figures of each action in one state.
-ROWS = REWARD, NEXT_VALUE, SPREAD, ERROR, WORTH, BONUS, PROBE, ONWARD, APPEAL, FREE = range(10)
+ROWS = REWARD, NEXT_VALUE, SPREAD, VARIANCE, WORTH, BONUS, PROBE, ONWARD, APPEAL, FREE = range(10)
 NO_STATE = -1
 
 
@@ -50,13 +51,14 @@ class Explorer(NamedTuple):
         real, whole = np.float64, np.int64
         pairs = records(allowed.size, out_until=whole, allowed=np.bool_, refused=np.bool_)
         pairs["allowed"] = allowed.ravel()
+        prices = "span", "upside", "untried", "reach", "pace", "probing", "discovery", "dearest"
+        averages = "mean_gap", "windfall", "luck", "apart", "joint", "net"
         totals = records(
             1,
             **dict.fromkeys(("now", "pairs", "state", "asked", "allowed"), whole),
-            **dict.fromkeys(("mean_gap", "luck", "span", "stakes", "untried", "reach"), real),
-            **dict.fromkeys(("per_age", "per_pair", "probing", "discovery"), real),
-            **dict.fromkeys(("windfall", "dearest", "per_action"), real),
+            **dict.fromkeys((*prices, *averages, "per_action"), real),
         )
+        totals["net"] = 1.0
         totals["state"] = totals["asked"] = NO_STATE
         totals["allowed"], totals["per_action"] = allowed.sum(), len(allowed) / allowed.sum()
         news, options = (
@@ -71,26 +73,35 @@ class Explorer(NamedTuple):
     def enlarged(self) -> "Explorer":
         return self._replace(news=holding(self.news, self.totals[0]["pairs"] + 1))
 
-    def look_around(self, survey: Survey, states_seen: int, tuning: Tuning) -> None:
+    def look_around(self, survey: Survey, states_seen: int, gain: float, tuning: Tuning) -> None:
         """Set the prices for this step, which puts the options out of date."""
         totals, trip = self.totals[0], tuning.shortest_trip + states_seen
         totals["now"], totals["pairs"], totals["state"] = survey.now, survey.pairs, NO_STATE
         totals["span"], totals["windfall"] = survey.span, survey.windfall
-        totals["stakes"] = min(survey.span, tuning.gap_scale * totals["mean_gap"])
+        # The nearer that it earns to the best reward, the less a change could bring.
+        room = max(0.0, min(1.0, (survey.top - gain) / survey.span)) + tuning.headroom
+        totals["upside"] = room * min(survey.span, tuning.gap_scale * totals["mean_gap"])
         # Without a discount, a bonus already collected would circle for ever on cost-free loops.
-        totals["reach"] = 1 - 1 / (trip + states_seen)
-        totals["per_age"] = 1 / min(survey.now + tuning.quickest, MATURE_STEPS)
-        totals["per_pair"] = 1 / (1 + survey.pairs)
+        totals["reach"], per_pair = 1 - 1 / (trip + states_seen), 1 / (1 + survey.pairs)
         # Any pair may be the way to a state not yet seen, and to rewards beyond the span. The
         # fewer pairs there are, the less the span says and the less a thorough search costs.
-        search = survey.span * (tuning.discovery * totals["per_pair"]) ** 3
+        search = survey.span * (tuning.discovery * per_pair) ** 3
         totals["discovery"] = search * (1 - states_seen / len(self.curiosity))
         unfinished = max(totals["discovery"], search * (1 - survey.pairs / totals["allowed"]))
         totals["untried"] = tuning.untried * totals["per_action"] * trip * survey.span + unfinished
+        # It expects about one change, in any one pair, in a time as long as its age.
+        age = min(survey.now + tuning.head_start * (1 + survey.pairs), MATURE_STEPS)
+        totals["pace"] = math.sqrt(per_pair / age)
         # A young agent has had little time for change, so it makes no long trip to look for one.
-        totals["dearest"] = survey.span * (1 + trip * survey.now / tuning.thrift)
+        # It spends about what a change would bring at once: a span, in one state's share of steps.
+        totals["dearest"] = survey.span * (
+            1 / max(1, states_seen) + trip * survey.now / tuning.thrift
+        )
         # The pairs share one budget for probes.
-        totals["probing"] = tuning.probing * math.sqrt(totals["per_pair"])
+        totals["probing"] = tuning.probing * math.sqrt(per_pair)
+
+    def error(self, seen: Forecast) -> float:
+        return math.sqrt(self.totals[0]["net"] * seen.variance)
 
     def offer(self, action: int, row: int, seen: Forecast, worth: float, tuning: Tuning) -> None:
         options, totals, at = self.options, self.totals[0], unsigned(action)
@@ -99,27 +110,22 @@ class Explorer(NamedTuple):
         # A few samples may all have met one successor, and so show no luck at all.
         unseen = totals["luck"] * seen.move_doubt
         options[SPREAD, at], options[WORTH, at] = seen.spread + unseen, worth
-        options[ERROR, at] = math.sqrt(seen.variance + unseen * seen.move_doubt)
-        # The span counts too, since the stakes vanish where nothing that is known pays any more.
-        bonus = tuning.novelty * seen.lasting_doubt
-        bonus *= totals["stakes"] + totals["span"] * seen.lasting_doubt
+        options[VARIANCE, at] = totals["net"] * seen.variance + unseen * seen.move_doubt
         # After n tries without a rare reward, its chance may still be 1/n.
-        bonus += totals["windfall"] * seen.lasting_doubt
+        bonus = totals["windfall"] * seen.lasting_doubt
         bonus += totals["discovery"] * (1 - news["searched"])
         options[BONUS, at] = totals["untried"] if seen.is_unconfirmed else bonus
-        # The rate of change is taken as the pair's own changes, and its share of one, in the age.
-        hazard = (seen.changes + totals["per_pair"]) * totals["per_age"]
-        urgency = 1 + tuning.follow_up * news["rise"]
-        overdue = seen.wait * math.sqrt(hazard) * urgency * urgency * urgency
+        urgency, restlessness = 1 + tuning.follow_up * news["rise"], 2 - 1 / (1 + seen.changes)
+        overdue = seen.wait * totals["pace"] * restlessness * urgency * urgency * urgency
         rate = totals["probing"] + tuning.neglect * min(overdue, MOST_OVERDUE)
-        options[PROBE, at] = min(totals["dearest"], totals["stakes"] * overdue * rate)
+        options[PROBE, at] = min(totals["dearest"], totals["upside"] * overdue * rate)
         options[ONWARD, at] = totals["reach"] * seen.next_curiosity
 
     def offer_untried(self, state: int, action: int) -> None:
         is_allowed = self.pairs[state * self.options.shape[1] + action]["allowed"]
         self.options[WORTH, action] = self.options[REWARD, action] = UNKNOWN
         self.options[BONUS, action] = self.totals[0]["untried"] if is_allowed else UNKNOWN
-        self.options[ERROR, action] = 0.0
+        self.options[VARIANCE, action] = 0.0
 
     def weigh(self, state: int, best: float, is_on_path: bool, tuning: Tuning) -> None:
         options, totals, n_actions = self.options, self.totals[0], self.options.shape[1]
@@ -130,10 +136,11 @@ class Explorer(NamedTuple):
             if options[WORTH, action] != UNKNOWN:
                 gap = best - options[WORTH, action]
                 # No better reward could close a gap that is much wider than the span.
-                net += options[PROBE, action] * square / (square + gap * gap)
-                net = min(most, max(net, options[ONWARD, action])) - gap
+                probe = options[PROBE, action] * square / (square + gap * gap)
+                onward = options[ONWARD, action] + tuning.gathering * probe
+                net = min(most, max(net + probe, onward)) - gap
                 gaps, tried = gaps + gap, tried + 1
-            options[APPEAL, action] = net + tuning.optimism * options[ERROR, action]
+            options[APPEAL, action] = net + tuning.optimism * math.sqrt(options[VARIANCE, action])
             if not self.pairs[unsigned(state * n_actions + action)]["refused"]:
                 curiosity = max(curiosity, net)
         self.curiosity[unsigned(state)], totals["state"] = curiosity, state
@@ -183,12 +190,10 @@ class Explorer(NamedTuple):
         if row == UNTRIED:
             return False
         options, news, at = self.options, self.news[unsigned(row)], unsigned(action)
-        luck, cap = value - options[NEXT_VALUE, at], tuning.surprise_cap
-        surprise = (reward - options[REWARD, at] + luck) / math.sqrt(options[SPREAD, at])
-        surprise = max(-cap, min(cap, surprise))
-        self.totals[0]["luck"] += (
-            luck**2 + TINY**2 - self.totals[0]["luck"]
-        ) / tuning.pooled_memory
+        miss, luck = reward - options[REWARD, at], value - options[NEXT_VALUE, at]
+        surprise = (miss + luck) / math.sqrt(options[SPREAD, at])
+        surprise = max(-tuning.surprise_cap, min(tuning.surprise_cap, surprise))
+        self.pool_errors(miss, luck, 1 / tuning.pooled_memory)
         news["searched"] += (1 - news["searched"]) * SEARCHED_PER_TRY
         news["rise"] = max(0.0, news["rise"] + surprise - tuning.allowance)
         news["fall"] = max(0.0, news["fall"] - surprise - tuning.allowance)
@@ -197,3 +202,11 @@ class Explorer(NamedTuple):
         if has_changed:
             news["rise"] = news["fall"] = 0.0
         return bool(has_changed)
+
+    def pool_errors(self, miss: float, luck: float, rate: float) -> None:
+        """Where a sale now means less stock later, the two errors cancel. `net` is what is left."""
+        totals = self.totals[0]
+        totals["luck"] += rate * (luck**2 + TINY**2 - totals["luck"])
+        totals["apart"] += rate * (miss**2 + luck**2 + TINY**2 - totals["apart"])
+        totals["joint"] += rate * ((miss + luck) ** 2 + TINY**2 - totals["joint"])
+        totals["net"] = min(1.0, totals["joint"] / totals["apart"])

@@ -102,7 +102,9 @@ def advance_covariance(covariance: Any, bank: Any, elapsed: float) -> Step:
 
 
 @compiled
-def advance_means(series: Any, step: Step, observed: float, context: Lanes, bounds: Bounds) -> Lanes:
+def advance_means(
+    series: Any, step: Step, observed: float, context: Lanes, bounds: Bounds
+) -> Lanes:
     """Correct one series, and return what each filter had predicted, within bounds."""
     level, anchor = load(series["level"]), load(series["anchor"])
     own = level + step.reverted * (anchor - level)

@@ -34,7 +34,7 @@ class Adaptive(NamedTuple):
             Model.new(task.n_pairs, period, may_lead, tuning),
             Explorer.new(task.allowed),
         )
-        explorer.look_around(model.survey(), 0, tuning)
+        explorer.look_around(model.survey(), 0, 0.0, tuning)
         return Adaptive(
             model,
             OnlinePlanner.new(task.n_states),
@@ -63,7 +63,7 @@ class Adaptive(NamedTuple):
             model.doubt(row, tuning)
         model.learn(pair, believed, next_state, tuning)
         earnings.note(self.earned[0], believed, was_best)
-        explorer.look_around(model.survey(), planner.states_seen(), tuning)
+        self.look_around()
         # The state just left if it brought news, a few more in turn, and the next, ready for `act`.
         # One loop serves all three, so that the appraisal is compiled once.
         sweeps = planner.sweeps_due(model.uses_context(), tuning)
@@ -84,7 +84,7 @@ class Adaptive(NamedTuple):
                 explorer.offer_untried(state, action)
                 continue
             seen = model.forecast(row, planner.values, explorer.curiosity, origin)
-            worth = planner.worth(seen, survey, tuning)
+            worth = planner.worth(seen, explorer.error(seen), survey, tuning)
             explorer.offer(action, row, seen, worth, tuning)
             best = max(best, worth)
         planner.note_appraisal(state)
@@ -93,7 +93,11 @@ class Adaptive(NamedTuple):
 
     def advance(self, steps: int) -> None:
         self.model.skip(steps, self.tuning[0])
-        self.explorer.look_around(self.model.survey(), self.planner.states_seen(), self.tuning[0])
+        self.look_around()
+
+    def look_around(self) -> None:
+        survey, planner = self.model.survey(), self.planner
+        self.explorer.look_around(survey, planner.states_seen(), planner.gain(), self.tuning[0])
 
     def is_full(self) -> bool:
         return self.model.is_full() or self.explorer.is_full()

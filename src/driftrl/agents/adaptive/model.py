@@ -12,13 +12,22 @@ from numpy.typing import NDArray
 
 from driftrl.agents.adaptive import context, cycles, filters, race, scale
 from driftrl.agents.adaptive.contracts import UNTRIED, Forecast, Survey
-from driftrl.agents.adaptive.filters import ANCHOR, CROSS, FIRST_CONTEXTUAL, KEEPER, LEVEL, PER_FILTER, Step
+from driftrl.agents.adaptive.filters import (
+    ANCHOR,
+    CROSS,
+    FIRST_CONTEXTUAL,
+    KEEPER,
+    LEVEL,
+    PER_FILTER,
+    Step,
+)
 from driftrl.agents.adaptive.race import LEADER, MOVES, REWARDS
 from driftrl.agents.adaptive.stores import holding
 from driftrl.agents.adaptive.tuning import (
     CHANGES_KEPT,
     FOUND_HARMONICS,
     GIVEN_HARMONICS,
+    MATURE_STEPS,
     MOST_SUCCESSORS,
     N_FILTERS,
     RESOLUTION,
@@ -130,6 +139,9 @@ class Model(NamedTuple):
             self.series["loadings"][:, first:] = regression[:, first:] = regression[..., first:] = 0
             shared["features"][first:] = shared["gain"][first:] = 0
             regression[:, waves, waves] = shared["prior"][first:]
+            # The other effects were fitted with the cycle mixed in, so they are in doubt too.
+            others = np.arange(first if cycle.period else 0)
+            regression[:, others, others] += self.totals[0]["jump"] * shared["prior"][1]
         shared["period"], self.diary[0]["span"] = cycle
         context.set_time(shared, now)
 
@@ -267,7 +279,7 @@ class Model(NamedTuple):
             first = KEEPER if self.has_missed_switch(pair, MOVES) else filters.STILL
             filters.discount(covariance, first, tuning.jump)
         step = filters.advance_covariance(covariance, self.bank[0], elapsed)
-        drift = tuning.context_drift * elapsed
+        drift = tuning.context_prior * elapsed * (1 / MATURE_STEPS)
         context_gain = context.weigh_observation(self.context[0], pair["regression"], drift)
         pair["context_doubt"] = context_gain
         self.correct_reward(row, step, reward, smoothing, tuning)
@@ -289,21 +301,23 @@ class Model(NamedTuple):
         own = np.float64(pair["covariance"][LEVEL, unsigned(index)])
         return own + (1 - own) * pair["context_doubt"] if index >= FIRST_CONTEXTUAL else own
 
-    def correct_reward(self, row: int, step: Step, reward: float, smoothing: float, tuning: Tuning) -> None:
+    def correct_reward(
+        self, row: int, step: Step, reward: float, smoothing: float, tuning: Tuning
+    ) -> None:
         pair, totals = self.pairs[unsigned(row)], self.totals[0]
         series, rewards = self.series[unsigned(pair["first"])], self.races[REWARDS]
         precision = 1 / self.noise(pair)
-        lasting = reward - np.float64(series["loadings"][0])
         recent = reward - np.float64(series["level"][filters.MIDDLING])
-        cycles.write(self.diary[0], row, totals["now"], recent, lasting)
         lead = math.sqrt(precision)
         explained = context.learn(self.context[0], series["loadings"], reward, precision, lead)
         bounds = self.scale[0]["low"], self.scale[0]["high"]
         predicted = filters.advance_means(series, step, reward, self.in_context(explained), bounds)
+        cycles.write(self.diary[0], row, totals["now"], recent, reward - sum(bounds) / 2)
         for side in range(race.bets_open(rewards)):
             against = rewards["against"][side]
-            base, settled = predicted[against], max(0.0, 1 - self.gain_of(pair, against))
-            race.bet(rewards, side, predicted, base, reward - base, math.sqrt(settled * precision))
+            errors = race.bounded((reward - predicted) * lead)
+            settled = max(0.0, 1 - self.gain_of(pair, against))
+            race.bet(rewards, side, errors[against] - errors, errors[against], settled)
 
         leader = rewards["against"][LEADER]
         gain, error = self.gain_of(pair, leader), reward - np.float64(predicted[leader])
@@ -336,7 +350,7 @@ class Model(NamedTuple):
                 # A chance is its own variance, and is known only to within half a sample.
                 chance = max(RESOLUTION, np.float64(predicted[against]))
                 variance = chance + self.gain_of(pair, against) / 2
-                race.bet(moves, side, predicted, chance, observed - chance, 1 / math.sqrt(variance))
+                race.bet(moves, side, predicted - chance, observed - chance, 1 / variance)
             index = series["next"]
 
     def series_for(self, pair: Any, next_state: int) -> tuple[int, float]:

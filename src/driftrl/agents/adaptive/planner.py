@@ -7,7 +7,6 @@ one visited longest ago. Value flows backward along the way that the agent trave
 carries it down a corridor of any length in one sweep.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +37,9 @@ class OnlinePlanner(NamedTuple):
         totals["cursor"] = n_states
         return OnlinePlanner(np.zeros(n_states), links, totals)
 
+    def gain(self) -> float:
+        return self.totals[0]["gain"]
+
     def states_seen(self) -> int:
         return self.totals[0]["seen"]
 
@@ -58,11 +60,11 @@ class OnlinePlanner(NamedTuple):
             self.values[next_state] = self.values[state]
         return bool(is_new)
 
-    def worth(self, seen: Forecast, survey: Survey, tuning: Tuning) -> float:
+    def worth(self, seen: Forecast, error: float, survey: Survey, tuning: Tuning) -> float:
         # The leak pulls back the values of states that have become unreachable.
         mean = seen.reward + (1 - RESOLUTION) * seen.next_value
         # The cap stops optimism from feeding on the spread of values that it creates.
-        optimism = tuning.optimism * min(survey.span, math.sqrt(seen.variance))
+        optimism = tuning.optimism * min(survey.span, error)
         # Without hope, it can settle for a poor reward after a switch, on stale knowledge.
         return mean + optimism + tuning.hope * seen.lasting_doubt * (survey.top - seen.reward)
 

@@ -57,12 +57,17 @@ def bets_open(race: Any) -> int:
 
 
 @compiled
-def bet(race: Any, side: int, predicted: Lanes, base: float, error: float, scale: float) -> None:
-    """Add the bets on one series, against one who predicted `base`. `scale` is 1/σ."""
-    stake = larger(smaller((predicted - base) * scale, _WIDEST), -_WIDEST)
-    won = stake * max(-_WIDEST, min(_WIDEST, error * scale))
-    store(race["won"], load(race["won"], side) + won, side)
-    store(race["staked"], load(race["staked"], side) + stake * stake, side)
+def bet(race: Any, side: int, excess: Lanes, error: float, precision: float) -> None:
+    """Add the bets on one series, from each filter's δ, the error e and 1/σ²."""
+    stake = excess * precision
+    store(race["won"], load(race["won"], side) + stake * error, side)
+    store(race["staked"], load(race["staked"], side) + stake * excess, side)
+
+
+@compiled
+def bounded(standardised: Lanes) -> Lanes:
+    """So that no product in a bet overflows."""
+    return larger(smaller(standardised, _WIDEST), -_WIDEST)
 
 
 @compiled

@@ -44,7 +44,9 @@ def resumed(learner: Adaptive, known: Knowledge, tuning: Tuning) -> Adaptive:
         explorer = explorer._replace(news=holding(explorer.news, len(visits) + 1))
         explorer.news["searched"][: len(visits)] = 1 - (1 - SEARCHED_PER_TRY) ** (visits - 1)
         _plan(model, cast(OnlinePlanner, learner.planner), explorer, known, visits, age)
-    explorer.look_around(model.survey(), learner.planner.states_seen(), tuning)
+    explorer.look_around(
+        model.survey(), learner.planner.states_seen(), learner.planner.gain(), tuning
+    )
     return learner._replace(model=model, explorer=explorer)
 
 

@@ -13,47 +13,47 @@ from driftrl.core.arrays import Records, records
 
 class Tuning(NamedTuple):
     # The filters, each of which is a guess at how fast and how far the world moves.
-    quickest: float = 105.0  # the shortest time constant, in steps
+    quickest: float = 64.0  # the shortest time constant, in steps
     ladder: float = 4.5  # the ratio of one time constant to the next
-    wander: float = 0.45  # the variance of an ordinary filter's wandering
-    wander_ratio: float = 13.0  # a wild filter wanders this many times more, and a faint one less
+    wander: float = 0.5  # the variance of an ordinary filter's wandering
+    wander_ratio: float = 15.0  # a wild filter wanders this many times more, and a faint one less
 
     # The race between them.
     evidence: float = 12.5  # nats that declare a switch, and the most that a filter falls behind
     largest_bet: float = 9.0  # no step multiplies or divides a filter's wealth by more
-    lead_margin: float = 1.6  # the wealth that takes the lead, or opens a case for a switch
+    lead_margin: float = 1.1  # the wealth that takes the lead, or opens a case for a switch
     alarm_ratio: float = 3.0  # only a filter this many times quicker than usual declares a switch
-    jump: float = 1.6  # the variance that a switch adds to each estimate
+    jump: float = 1.8  # the variance that a switch adds to each estimate
 
     # Noise.
-    pooled_memory: float = 330.0  # steps in an average over all pairs, and until a probe is stale
-    own_memory: float = 28.0  # the fewest samples in a pair's own average
+    pooled_memory: float = 500.0  # steps in an average over all pairs, and until a probe is stale
+    own_memory: float = 30.0  # the fewest samples in a pair's own average
     outlier: float = 4.0  # a reward further out than this many spans is cut back the first time
 
     # Context.
-    quickest_mood: float = 12.0  # steps in the shortest mood. The others climb the ladder
-    mood_lead: float = 0.5  # how far the shortest mood follows the plain residual of the reward
-    context_prior: float = 0.05  # the variance of a mood's or a cycle's effect before any is seen
-    context_drift: float = 3e-09  # the variance that each of those effects gains in a step
-    prominence: float = 4.3  # how far a cycle's peak must stand above the spectrum around it
+    quickest_mood: float = 8.0  # steps in the shortest mood. The others climb the ladder
+    context_prior: float = 0.045  # the variance of a mood's or a cycle's effect before any is seen
+    prominence: float = 3.7  # how far a cycle's peak must stand above the spectrum around it
 
     # The planner.
-    optimism: float = 0.52  # standard errors added to a pair's worth, and again when acting
+    optimism: float = 0.54  # standard errors added to a pair's worth, and again when acting
     hope: float = 0.1  # samples of the best reward seen that each pair is credited with
-    gain_step: float = 0.4  # the share of an error, per lap of the states, that goes to the gain
-    lasting_gain_step: float = 0.05  # a further share of an error that comes twice running
+    gain_step: float = 0.25  # the share of an error, per lap of the states, that goes to the gain
+    lasting_gain_step: float = 0.07  # a further share of an error that comes twice running
     lap: float = 20.0  # each state is backed up once in this many steps, within the next limit
     most_backups: float = 4.0  # in one step's sweep, and how much faster sweeps run under context
 
     # The explorer. The *stakes* are the span, or some mean gaps between actions if that is less.
-    gap_scale: float = 4.2  # that number of mean gaps
+    gap_scale: float = 4.7  # that number of mean gaps
     shortest_trip: float = 10.0  # a trip to a pair takes this many steps, and one for each state
-    untried: float = 1.1  # spans per step of a trip that a state's untried actions share as a bonus
-    novelty: float = 0.14  # the share of the stakes that a second try is worth. An n-th gets 1/n
-    discovery: float = 130.0  # with fewer pairs than this, it searches hard for unseen states
-    probing: float = 0.2  # the weight of a probe's bonus that grows with the wait
-    neglect: float = 0.028  # the weight of the part that grows with its square
-    thrift: float = 1e5  # the age at which a probe may cost a span for each step of a trip
+    untried: float = 0.9  # spans per step of a trip that a state's untried actions share as a bonus
+    discovery: float = 160.0  # with fewer pairs than this, it searches hard for unseen states
+    probing: float = 0.6  # the weight of a probe's bonus that grows with the wait
+    neglect: float = 0.03  # the weight of the part that grows with its square
+    head_start: float = 25.0  # calm steps for each pair that are added to the age
+    thrift: float = 2.5e5  # the age at which a probe may cost a span for each step of a trip
+    headroom: float = 0.14  # spans by which a changed pair may beat the best reward seen
+    gathering: float = 0.4  # the share of a probe's bonus that counts on the way to another
     follow_up: float = 0.65  # how much sooner a pair that has brought good news is tried again
     surprise_cap: float = 2.5  # the most standard deviations that one surprise counts for
     allowance: float = 0.9  # standard deviations of each surprise that are put down to chance
@@ -77,10 +77,10 @@ DIARY_SHIFT = 4  # each time scale's bins are 2⁴ times as long as the last one
 BATCHES, BATCH_STEPS = 8, 512  # the record of what it has lately earned
 
 # Schedules that keep the work bounded for ever.
-MATURE_STEPS = 1e6  # probes thin out up to this age, and then stay as frequent
+MATURE_STEPS = 1e6  # the longest that anything is trusted to stay as it is
 MOST_OVERDUE = 100.0  # a probe's bonus stops accelerating here, so an outage cannot blow it up
 SEARCHED_PER_TRY = 1 / 3  # each try rules out this share of a pair's unseen successors
-SEARCH_GROWTH = 0.3  # the diary is searched each time that the age has grown by this share
+SEARCH_GROWTH = 0.15  # the diary is searched each time that the age has grown by this share
 LONGEST_SEARCH_GAP = 32_768
 STORE_GROWTH = 1.25
 

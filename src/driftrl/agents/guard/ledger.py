@@ -96,11 +96,13 @@ class Guard(NamedTuple):
     def new(max_loss: float, random: Random, is_informed: bool = False) -> "Guard":
         """An informed learner has a step function, so its first actions are no blind tries."""
         books = ("max_loss", "steps", "stretches", "pending", "odds", "largest", "last_lead")
-        books += ("outings", "trades", "stake")
+        start = ("outings", "trades", "stake")
         flags = ("is_informed", "is_corrected", "has_model")
         arms = ("steps", "size", "lead", "stretches", "mean", "variance")
         guard = Guard(
-            records(1, **dict.fromkeys((*books, *flags), float), agreement=float, distance=float),
+            records(
+                1, **dict.fromkeys((*books, *start, *flags), float), agreement=float, distance=float
+            ),
             records(2, gain=float, allowance=float, exposure=float, unmatched=float),
             records(2, **dict.fromkeys(arms, float)),
             random,

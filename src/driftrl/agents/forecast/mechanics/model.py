@@ -44,7 +44,7 @@ class Effort(Enum):
 
 
 class Choice(NamedTuple):
-    """What tuning settled for one target. With the rows, that fixes the whole model."""
+    """What tuning settled for one target. With the rows and the hint, that fixes the model."""
 
     settings: Floats | None = None
     is_used: bool = False
@@ -69,10 +69,18 @@ class Target:
 
 
 class Model:
-    """Fitted to `rows`. `shows_change` says that the last era's rows conflict with earlier ones."""
+    """Fitted to `rows`. `shows_change` says that the last era's rows conflict with earlier ones.
+
+    `hint` is the factors that the last fit put on the outside readings.
+    """
 
     def __init__(
-        self, experience: Experience, rows: Floats, choices: list[Choice], effort: Effort
+        self,
+        experience: Experience,
+        rows: Floats,
+        choices: list[Choice],
+        hint: Floats,
+        effort: Effort,
     ) -> None:
         system = self.system = experience.system
         self.experience, self.rows, self.era = experience, rows, int(rows[:, -1].max(initial=0))
@@ -89,7 +97,7 @@ class Model:
         # A reading that is hardly ever reported can only count as chance.
         missing = np.isnan(rows[:, experience.outside]).sum(axis=0)
         self._is_read = (missing <= 0.9 * len(rows)) | bool(system.step_call)
-        self.factors = np.ones(len(system.outside))
+        self.hint, self.factors = hint, np.ones(len(system.outside))
         if system.step_call:
             self._rescale(rows[rows[:, -1] == self.era])
         rows, said = self._usable(rows)
@@ -294,7 +302,7 @@ class Model:
                 return np.full(len(seen), np.inf)
             return np.array(list(map(unexplained, np.hstack(said).T, seen)))
 
-        self.factors = best_factors(misfits, self.factors)
+        self.factors = best_factors(misfits, self.hint)
 
     def _usable(self, rows: Floats) -> tuple[Floats, list[Floats]]:
         """Those with their outside readings, at which `step` does not fail, and what it says."""

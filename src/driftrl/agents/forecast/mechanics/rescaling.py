@@ -25,8 +25,13 @@ def rescaled(system: System, columns: Columns, factors: Floats) -> Columns:
     }
 
 
-def best_factors(misfits: Callable[[Floats], Floats], factors: Floats) -> Floats:
-    """`misfits` gives a number for each target. What `step` gets exactly right must stay so."""
+def best_factors(misfits: Callable[[Floats], Floats], earlier: Floats) -> Floats:
+    """`misfits` gives a number for each target. What `step` gets exactly right must stay so.
+
+    The `earlier` factors are tried too. Once a plan avoids a jump, few rows show where it lies, and
+    a coarse search would step over it.
+    """
+    factors = np.ones(len(earlier))
     first = misfits(factors)
 
     def total(tried: Floats) -> float:
@@ -36,7 +41,7 @@ def best_factors(misfits: Callable[[Floats], Floats], factors: Floats) -> Floats
     least = float(first.sum())
     for reading in range(len(factors) if least >= _EXACT else 0):
         best, found = factors, least
-        for multiples in _ROUNDS:
+        for multiples in (np.append(_ROUNDS[0], earlier[reading]), *_ROUNDS[1:]):
             tried = np.tile(best, (len(multiples), 1))
             tried[:, reading] *= multiples
             totals = list(map(total, tried))

@@ -34,6 +34,7 @@ def snapshot_of(student: Student) -> dict[str, Any]:
         "recent": student.recent,
         "fitted": student.model.rows,
         "choices": [list(each.choice) for each in student.model.targets],
+        "hint": student.model.hint,
         "prober": [prober.bonus, prober.tries, prober.probes],
     }
 
@@ -61,9 +62,13 @@ def restore(student: Student, stored: dict[str, Any], snapshot: dict[str, Any]) 
         if each.settings is not None:
             is_sound = (each.settings >= LEAST_SETTING) & (each.settings <= MOST_SETTING)
             require(is_sound.all(), "the learned step")
-    student.adopt(
-        Model(experience, _checked(snapshot["fitted"], experience), choices, Effort.REPEAT)
+    hint, fitted = (
+        snapshot.get("hint", student.model.hint),
+        _checked(snapshot["fitted"], experience),
     )
+    like(hint, student.model.hint, "the learned step")
+    within(hint, 0, np.inf, "a factor")
+    student.adopt(Model(experience, fitted, choices, hint, Effort.REPEAT))
 
 
 def carry_over(student: Student, stored: dict[str, Any]) -> None:

@@ -53,7 +53,8 @@ class Student:
                 check_limit(what, len(levels), MOST_WORDS)
         self.system, self.experience, self.prober = system, Experience(system), Prober.new(system)
         choices = [Choice()] * (1 + len(system.levels))
-        self.model = Model(self.experience, self.experience.rows, choices, Effort.REPEAT)
+        hint = np.ones(len(system.outside))
+        self.model = Model(self.experience, self.experience.rows, choices, hint, Effort.REPEAT)
         self.progress, self.is_learned = Progress(is_doubted=not system.step_call), False
         self.recent = np.empty(
             (2, 0, len(choices))
@@ -137,7 +138,8 @@ class Student:
 
     def _fitted(self, rows: Floats, is_tuning: bool) -> Model:
         choices = [each.choice for each in self.model.targets]
-        return Model(self.experience, rows, choices, Effort.TUNE if is_tuning else Effort.JUDGE)
+        effort = Effort.TUNE if is_tuning else Effort.JUDGE
+        return Model(self.experience, rows, choices, self.model.factors, effort)
 
     def _take(self, model: Model, is_tuned: bool) -> None:
         self.adopt(model)
