@@ -12,7 +12,7 @@ from driftrl.jit.compile import compiled
 
 Random = NDArray[np.uint64]
 
-_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIXER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIXER = np.uint64(0x94D049BB133111EB)
 
@@ -24,7 +24,7 @@ def new_random(seed: int, stream: Stream) -> Random:
 @compiled
 def bits_at(key: np.uint64, index: int) -> np.uint64:
     """Draw number `index` of the stream that starts at `key`, without the draws before it."""
-    bits = key + np.uint64(index) * _INCREMENT
+    bits = key + np.uint64(index) * INCREMENT
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MIXER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIXER
     return bits ^ (bits >> np.uint64(31))
@@ -38,12 +38,12 @@ def uniform_at(key: np.uint64, index: int) -> float:
 @compiled
 def uniform(random: Random) -> float:
     """The next draw from [0, 1)."""
-    random[0] += _INCREMENT
+    random[0] += INCREMENT
     return uniform_at(random[0], np.int64(0))  # type: ignore[arg-type]
 
 
 @compiled
 def bits(random: Random) -> np.uint64:
     """The next 64 random bits."""
-    random[0] += _INCREMENT
+    random[0] += INCREMENT
     return bits_at(random[0], np.int64(0))  # type: ignore[arg-type]

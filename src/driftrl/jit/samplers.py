@@ -12,7 +12,8 @@ import numpy as np
 
 from driftrl.core.arrays import Floats
 from driftrl.jit.compile import compiled, compiled_apart
-from driftrl.jit.random import Random, bits, uniform
+from driftrl.jit.indexing import span
+from driftrl.jit.random import INCREMENT, Random, bits, bits_at, uniform
 
 _LAYERS = 256
 _LAYER_BITS = np.uint64(_LAYERS - 1)
@@ -44,16 +45,20 @@ _NORMAL_WIDTHS, _NORMAL_FLOORS = _ziggurat(
 
 
 @compiled
+def _exponential_point(word: np.uint64) -> tuple[int, float]:
+    layer = int(np.int64(word & _LAYER_BITS))
+    return layer, np.int64(word >> np.uint64(11)) * 2.0**-53 * _EXPONENTIAL_WIDTHS[layer]
+
+
+@compiled
 def exponential(random: Random) -> float:
     while True:
-        word = bits(random)
-        layer = np.int64(word & _LAYER_BITS)
-        draw = float(np.int64(word >> np.uint64(11)) * 2.0**-53 * _EXPONENTIAL_WIDTHS[layer])
+        layer, draw = _exponential_point(bits(random))
         if draw < _EXPONENTIAL_WIDTHS[layer + 1]:
             return draw
         if layer == 0:
             return _EXPONENTIAL_TAIL - math.log(1 - uniform(random))
-        if _height_in(_EXPONENTIAL_FLOORS, int(layer), random) < math.exp(-draw):
+        if _height_in(_EXPONENTIAL_FLOORS, layer, random) < math.exp(-draw):
             return draw
 
 
@@ -95,12 +100,31 @@ def gamma(random: Random, shape: float) -> float:
         deviate = normal(random)
         root, square = 1 + spread * deviate, deviate * deviate
         cube, level = root * root * root, 1 - uniform(random)
+        # A bound on the series of the second test, which nearly always spares its logarithms.
         if root > 0 and (
-            level < 1 - 0.0331 * square * square
+            108 * centre * min(1.0, root) * (1 - level) > square * square
             or math.log(level) < square / 2 + centre * (1 - cube + math.log(cube))
         ):
             break
     return centre * cube if shape > 1 else centre * cube * math.exp(-exponential(random) / shape)
+
+
+@compiled
+def gammas(random: Random, shapes: Floats) -> float:
+    """Replace each shape by the draw that `gamma` would give, and return their sum."""
+    # The generator's state stays in a register for as long as plain exponential draws succeed.
+    state, total = random[0], 0.0
+    for index in span(0, len(shapes)):
+        layer, draw = _exponential_point(bits_at(state, 1))
+        if shapes[index] == 1 and draw < _EXPONENTIAL_WIDTHS[layer + 1]:
+            state += INCREMENT
+        else:
+            random[0] = state
+            draw, state = gamma(random, shapes[index]), random[0]
+        shapes[index] = draw
+        total += draw
+    random[0] = state
+    return total
 
 
 @compiled

@@ -17,7 +17,7 @@ from driftrl.core.limits import check_limit
 from driftrl.jit.compile import part
 from driftrl.jit.indexing import span, unsigned
 from driftrl.jit.random import Random, uniform
-from driftrl.jit.samplers import UNDERFLOW, beta, gamma
+from driftrl.jit.samplers import UNDERFLOW, beta, gammas
 
 MAX_DRAWN_ENTRIES = 10_000_000
 
@@ -46,11 +46,7 @@ class Posterior(NamedTuple):
         for index in counts.row(pair):
             entry = counts.entries[index]
             row[unsigned(entry["state"])] += self.sharpness * entry["weight"]
-        total = 0.0
-        for state in span(0, len(row)):
-            draw = gamma(random, row[state])
-            row[state] = draw
-            total += draw
+        total = gammas(random, row)
         if total < UNDERFLOW:  # A tiny prior with no data puts all the mass on one state.
             row[int(uniform(random) * len(row))] = total = 1.0
         sums["radius"] = 1 / total
