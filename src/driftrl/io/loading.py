@@ -30,6 +30,7 @@ MAX_BYTES = 1_000_000_000
 MAX_COLUMNS = 10_000
 _HEAD_BYTES = 2**20
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(Z|[-+][\d:]+)?)?")
+_WORD = re.compile(r"(?i)(?!(true|false|inf|infinity|nan)$)[^\W\d][\w -]*")
 _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
 
@@ -146,6 +147,9 @@ def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
     last = next(csv.reader([head[-1].decode()] if head else [""], delimiter=layout.separator))
     dates = [at for at, cell in enumerate(last[: layout.width]) if _ISO_DATE.fullmatch(cell)]
 
+    # Nor need it make a string for each row of a column whose words keep coming back.
+    words = dict.fromkeys(_columns_of_words(head[layout.lines_before_data :], layout), "category")
+
     def parse(**options: Any) -> pd.DataFrame:
         file.seek(start)
         return pd.read_csv(
@@ -164,7 +168,7 @@ def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
     # Files that were joined end to end repeat their header.
     is_joined = layout.header and data.find(b"\n" + head[layout.title_lines], start) >= 0
     try:
-        frame = parse(parse_dates=dates, date_format="ISO8601")
+        frame = parse(parse_dates=dates, date_format="ISO8601", dtype=words)
         is_tidy = not is_joined and _is_tidy(frame, file.getvalue(), start, layout)
     except pd.errors.ParserError:
         is_tidy = False
@@ -177,11 +181,20 @@ def _load_text(data: bytes, expected: Collection[str]) -> Loaded:
 
     @cache
     def spelt(column: int) -> "pd.Series[Any]":
-        if pd.api.types.is_string_dtype(frame[column]):
+        if column in words or pd.api.types.is_string_dtype(frame[column]):
             return frame[column]
         return parse(usecols=[column], dtype=object)[column]
 
     return Loaded(frame, layout, lines, spelt)
+
+
+def _columns_of_words(lines: list[bytes], layout: Layout) -> list[int]:
+    rows = csv.reader(map(bytes.decode, lines), delimiter=layout.separator)
+    return [
+        column
+        for column, cells in zip(range(layout.width), zip(*rows, strict=False), strict=False)
+        if 2 * len(set(cells)) < len(cells) and all(map(_WORD.fullmatch, cells))
+    ]
 
 
 def _is_tidy(frame: pd.DataFrame, data: bytes, start: int, layout: Layout) -> bool:

@@ -21,9 +21,7 @@ _CHOICES = {
 EVERY_MODULE = sorted(
     name
     for name in SOURCES
-    if not name.startswith(
-        ("driftrl.cli", "driftrl.report", "driftrl.studies", "driftrl.public", "driftrl.__main__")
-    )
+    if not name.startswith(("driftrl.cli", "driftrl.report", "driftrl.studies", "driftrl.__main__"))
 )
 
 

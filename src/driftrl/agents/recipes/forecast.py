@@ -3,8 +3,6 @@
 from typing import Any, ClassVar, Literal
 
 from driftrl.agents.contract.task import Task
-from driftrl.agents.forecast.learner import ForecastLearner
-from driftrl.agents.forecast.outside.forecaster import Period
 from driftrl.agents.recipes.recipe import Recipe, Steps
 from driftrl.systems.system import System
 
@@ -18,6 +16,10 @@ class Forecast(Recipe):
     step: Literal["told", "learned"] = "told"
 
     def build(self, task: Task) -> Any:
+        # Imported late, because every program loads the recipes, and few need this learner.
+        from driftrl.agents.forecast.learner import ForecastLearner
+        from driftrl.agents.forecast.outside.forecaster import Period
+
         # Only the user can give the period: an environment is never asked.
         period = Period(self.told(task, "period")) if self.period else None
         system = task.ask_environment("system")
