@@ -11,7 +11,7 @@ import numpy as np
 import driftrl
 from driftrl.agents.recipes.registry import RECIPES
 from driftrl.live import saving
-from driftrl.studies import store
+from driftrl.studies import database
 
 HERE = Path(__file__).parent
 HORIZON = 200
@@ -83,4 +83,4 @@ def add_store(folder):
 
 if __name__ == "__main__":
     add_agents(HERE / f"agents-{saving.VERSION}")
-    add_store(HERE / f"store-{store.VERSION}")
+    add_store(HERE / f"store-{database.VERSION}")

@@ -10,7 +10,7 @@ from stored.make import HERE, HORIZON, LIVE, STUDY, play, sampled_agents
 
 import driftrl
 from driftrl.live import saving
-from driftrl.studies import store
+from driftrl.studies import database
 
 AGENT_FILES = sorted(HERE.glob("agents-*/*.npz"))
 
@@ -18,7 +18,7 @@ AGENT_FILES = sorted(HERE.glob("agents-*/*.npz"))
 def test_todays_formats_have_samples():
     assert sampled_agents() >= set(LIVE)
     assert list(HERE.glob(f"agents-{saving.VERSION}/*.npz"))
-    assert (HERE / f"store-{store.VERSION}").is_dir()
+    assert (HERE / f"store-{database.VERSION}").is_dir()
 
 
 @pytest.mark.parametrize("file", AGENT_FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")

@@ -1,21 +1,16 @@
-"""The result store: one SQLite file.
+"""The result store: studies, paths and runs, as rows of one database.
 
 A run's key covers all that is known to decide its result before it starts, so a stored run is
 never out of date, only unused. The exception is a file that a user's agent reads as it runs.
-
-A change of schema is a new entry in `_UPGRADES`. Reading must also work without it, because a store
-is upgraded only when it is written to.
 """
 
-import errno
 import io
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,41 +21,12 @@ from driftrl.core.errors import InputError, unknown_name
 from driftrl.envs.budget import Variation
 from driftrl.evaluation.diagnosis import Diagnosis
 from driftrl.evaluation.run import Run, Yardsticks
+from driftrl.studies.database import open_database, upgrade, version_of
 from driftrl.studies.manifest import Manifest
 from driftrl.studies.reads import RunOnFiles
 
 if TYPE_CHECKING:
     from driftrl.studies.jobs import Job, Outcome
-
-STORE_FILE, _LOCK_FILE = "results.sqlite", ".driftrl.lock"
-_APPLICATION_ID = int.from_bytes(b"drft")
-_BUSY_SECONDS = 60
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE studies (name TEXT PRIMARY KEY, manifest TEXT);
-CREATE TABLE paths (
-    key TEXT, seed INTEGER, variation TEXT, change_steps TEXT, optimal REAL, uniform REAL,
-    total_gain REAL, marks BLOB, optimal_curve BLOB, PRIMARY KEY (key, seed)
-);
-CREATE TABLE runs (
-    key TEXT, seed INTEGER, error TEXT, reward REAL, realised_reward REAL, seconds REAL,
-    told TEXT, notes TEXT, reward_curve BLOB, trajectory BLOB, PRIMARY KEY (key, seed)
-);
-CREATE TABLE outputs (name TEXT PRIMARY KEY);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = 1;
-COMMIT;
-"""
-# The statements that lead from each version to the next.
-_UPGRADES = [
-    (
-        "ALTER TABLE outputs ADD COLUMN digest TEXT",
-        "ALTER TABLE paths ADD COLUMN gain_curve BLOB",
-        "ALTER TABLE runs ADD COLUMN diagnosis BLOB",
-        "CREATE TABLE reads (key TEXT, file TEXT, digest TEXT, PRIMARY KEY (key, file, digest))",
-    ),
-]
-VERSION = 1 + len(_UPGRADES)
 
 
 class Store:
@@ -121,7 +87,7 @@ class Store:
     def reads(self) -> list[tuple[str, str, str]]:
         """(key, file, digest), for each file that a user's agent read."""
         query = "SELECT key, file, digest FROM reads"
-        return self._database.execute(query).fetchall() if _version(self._database) > 1 else []
+        return self._database.execute(query).fetchall() if version_of(self._database) > 1 else []
 
     def discard(self, keys: Iterable[str]) -> None:
         with self._database:
@@ -202,7 +168,7 @@ class Store:
         return dict(self._database.execute(f"SELECT name, {digest} FROM outputs"))
 
     def record_output(self, name: str, digest: str | None) -> None:
-        _upgrade(self._database)
+        upgrade(self._database)
         with self._database:
             self._database.execute("REPLACE INTO outputs VALUES (?, ?)", (name, digest))
 
@@ -212,7 +178,7 @@ class Store:
             self._database.execute("DELETE FROM outputs WHERE name = ?", (name,))
 
     def _since_version_2(self, column: str) -> str:
-        return column if _version(self._database) > 1 else "NULL"
+        return column if version_of(self._database) > 1 else "NULL"
 
 
 @contextmanager
@@ -223,23 +189,8 @@ def open_store(folder: str | os.PathLike[str], *, create: bool = False) -> Itera
             f"expected the folder of a study, not a {type(folder).__name__}. "
             "driftrl.run_study(study, folder) stores results in one"
         )
-    folder = Path(folder)
-    file = folder / STORE_FILE
-    if not create and not file.is_file():
-        raise InputError(f"{folder} holds no results: it has no {STORE_FILE}")
-    try:
-        with (
-            _sole_writer(folder, create),
-            closing(sqlite3.connect(file, _BUSY_SECONDS)) as database,
-        ):
-            _check_format(database, file, create)
-            if create:
-                _upgrade(database)
-            yield Store(folder, database)
-    except sqlite3.OperationalError as error:
-        raise OSError(errno.EIO, f"{file}: {error}. The runs stored so far are safe") from None
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"{file} is damaged, or is not a driftrl result store ({error})") from None
+    with open_database(Path(folder), create) as database:
+        yield Store(Path(folder), database)
 
 
 def _read_trajectory(folder: Path, key: str, seed: int) -> Records:
@@ -251,57 +202,6 @@ def _read_diagnosis(folder: Path, key: str, seed: int) -> Diagnosis:
     with open_store(folder) as store:
         arrays = np.load(store.blob("diagnosis", key, seed), allow_pickle=False)
     return Diagnosis.from_arrays(dict(arrays))
-
-
-@contextmanager
-def _sole_writer(folder: Path, is_wanted: bool) -> Iterator[None]:
-    if not is_wanted:
-        yield
-        return
-    folder.mkdir(parents=True, exist_ok=True)
-    # SQLite's lock works on every system, and ends with the process however that ends.
-    with closing(sqlite3.connect(folder / _LOCK_FILE, 0)) as lock:
-        try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            raise InputError(
-                f"another command is running a study in {folder}; wait for it to end"
-            ) from None
-        yield
-
-
-def _check_format(database: sqlite3.Connection, file: Path, create: bool) -> None:
-    owner, version, changes = (
-        database.execute(f"PRAGMA {name}").fetchone()[0]
-        for name in ("application_id", "user_version", "schema_version")
-    )
-    if (owner, changes) == (0, 0):
-        if not create:
-            raise InputError(f"{file.parent} holds no study yet")
-        database.executescript(_SCHEMA)
-    elif owner != _APPLICATION_ID:
-        raise InputError(f"{file} is not a driftrl result store; choose another folder")
-    elif version > VERSION:
-        raise InputError(
-            f"{file} has format version {version}, from a newer driftrl; this one reads up to "
-            f"version {VERSION}. Upgrade driftrl"
-        )
-
-
-def _version(database: sqlite3.Connection) -> int:
-    return database.execute("PRAGMA user_version").fetchone()[0]
-
-
-def _upgrade(database: sqlite3.Connection) -> None:
-    if _version(database) < VERSION:
-        with database:
-            # Asked again under the lock, since another command may have just done this.
-            database.execute("BEGIN IMMEDIATE")
-            for statement in chain.from_iterable(_UPGRADES[_version(database) - 1 :]):
-                database.execute(statement)
-            database.execute(f"PRAGMA user_version = {VERSION}")
 
 
 def _run_row(run: Run | str) -> tuple[object, ...]:
