@@ -15,29 +15,21 @@ import numpy as np
 
 from driftrl.agents.contract import kernels
 from driftrl.agents.contract.arguments import checked_reward, veto_mask
-from driftrl.agents.contract.estimates import solve_estimated
 from driftrl.agents.contract.learner import to_unit, with_room
 from driftrl.agents.contract.offers import (
-    Detailed,
-    Estimating,
-    ExpectsGain,
     FollowsPlan,
-    Guesses,
-    Rates,
-    Vouches,
 )
 from driftrl.agents.contract.python import PythonLearner, learner_range
 from driftrl.core.arrays import Bools, Floats, Ints, Records
 from driftrl.core.errors import InputError, UnsupportedError
 from driftrl.core.limits import MAX_HORIZON, whole_number
 from driftrl.live.forking import give_lock
-from driftrl.live.insight import Insight, in_user_units
-from driftrl.live.outlook import Outlook, outlook_of
+from driftrl.live.insight import Insight
 from driftrl.live.ownership import Ownership
+from driftrl.live.readout import Readout
 from driftrl.live.receipts import Receipt
 from driftrl.live.saving import Making, read_agent_file, stored_checksum, write_agent_file
 from driftrl.mdp.checks import numbers
-from driftrl.mdp.solver import Solution
 from driftrl.systems.bins import Bins
 from driftrl.systems.labels import Labels
 
@@ -67,21 +59,20 @@ class Agent:
     _origin: int = 0  # the step at which the learner's own clock reads 0
     _logs: tuple[Receipt, ...] = ()  # a receipt for each log that it has learned
     _lock: threading.RLock = field(init=False)
-    _solved: tuple[int, Solution] | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.n_states, self.n_actions = self.states.count, self.actions.count
         # Numbers below these need no further check.
         self._plain_states = 0 if self.states.clashes or self.bins else self.n_states
         self._plain_actions = 0 if self.actions.clashes else self.n_actions
-        takes_any = self._making.beyond_range == "take"
-        self._plain_rewards = self._accepted_range if takes_any else self.reward_range
+        self._plain_rewards = self._accepted_range if self._takes_any_reward else self.reward_range
         self._learner_range = learner_range(self._learner, self.reward_range)
         self._files = Ownership("agent", stored_checksum)
         give_lock(self)
         # Kernels trust this mask, so users get a copy.
         self._allowed, self.allowed = np.array(self.allowed), np.array(self.allowed)
         self.allowed.flags.writeable = False
+        self._reader = Readout(self._learner, self._allowed, self.reward_range)
 
     def act(self, state: State, allowed: Any = None, explore: bool = True) -> Any:
         """The action to take.
@@ -103,9 +94,10 @@ class Agent:
         )
         mask = self._allowed[number] if allowed is None else self._vetoed(number, allowed)
         with self._lock:
-            action = (
-                self._act(self._learner, number, mask) if explore else self._guess(number, mask)
-            )
+            if explore:
+                action = self._act(self._learner, number, mask)
+            else:
+                action = self._readout().guess(number, mask)
         if self.actions.names and (
             isinstance(state, str)
             or not self.states.names
@@ -151,7 +143,7 @@ class Agent:
     def policy(self) -> Ints:
         """The number of the action that ``act(state, explore=False)`` takes in each state."""
         with self._lock:
-            return np.array([self._guess(state, row) for state, row in enumerate(self._allowed)])
+            return self._readout().policy()
 
     @property
     def played_policy(self) -> Ints | None:
@@ -169,46 +161,24 @@ class Agent:
 
         `adaptive` withholds it unless it can give a `gain_interval` too.
         """
-        low, high = self.reward_range
         with self._lock:
-            if isinstance(self._learner, Vouches):
-                outlook = self._outlook(self.policy)
-                return outlook and outlook.gain
-            if isinstance(self._learner, ExpectsGain):
-                return low + (high - low) * float(self._learner.gain_from(self._last_state))
-            if not isinstance(self._learner, Estimating):
-                return None
-            known = np.unique(self._learner.estimates().pair // self.n_actions)
-            if not len(known):
-                return None
-            gains = self._solution().gain
-            found = gains[self._last_state] if self._last_state in known else gains[known].max()
-            return low + (high - low) * float(found)
+            return self._readout().gain()
 
     @property
     def gain_interval(self) -> tuple[float, float] | None:
         """Bounds that cover what `policy` really earns a step, at least 9 times in 10."""
         with self._lock:
-            outlook = self._outlook(self.policy)
+            outlook = self._readout().outlook(self.policy)
         return outlook and (outlook.low, outlook.high)
 
     def inspect(self) -> Insight:
         """Its policy, gain and estimates; for `adaptive` also its memory and the switches seen."""
         with self._lock:
-            learner = self._learner
-            details: dict[str, Any] = {}
-            if isinstance(learner, Estimating):
-                details |= in_user_units(learner.estimates(), self.allowed.shape, self.reward_range)
-            if isinstance(learner, Detailed):
-                details |= learner.details(self.reward_range)
+            details = self._readout().details()
             if "changes" in details:
                 details["changes"] = tuple(self._origin + step for step in details["changes"])
             about = (self.name, self.states, self.actions, self.allowed, self.reward_range)
-            outlook = self._outlook(policy := self.policy)
-            gain = (outlook and outlook.gain) if isinstance(learner, Vouches) else self.gain
-            details["gain_interval"] = outlook and (outlook.low, outlook.high)
-            details["takes_any_reward"] = self._making.beyond_range == "take"
-            return Insight(*about, self.steps, policy, gain, **details)
+            return Insight(*about, self.steps, takes_any_reward=self._takes_any_reward, **details)
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the whole agent. The file is replaced at once or not at all.
@@ -269,6 +239,10 @@ class Agent:
         return f"Agent({self.name!r}, {self.n_states} states, {self.n_actions} actions)"
 
     @property
+    def _takes_any_reward(self) -> bool:
+        return self._making.beyond_range == "take"
+
+    @property
     def _accepted_range(self) -> tuple[float, float]:
         if self._making.beyond_range == "refuse":
             return self.reward_range
@@ -276,7 +250,7 @@ class Agent:
 
     def _as_learned(self, rewards: Any) -> Any:
         """Rewards that have been accepted, as the learner is to see them."""
-        if self._making.beyond_range == "take":
+        if self._takes_any_reward:
             return rewards
         clipped = np.clip(rewards, *self.reward_range)
         if self._making.beyond_range == "clip" and np.any(clipped != rewards):
@@ -287,15 +261,8 @@ class Agent:
             )
         return clipped
 
-    def _outlook(self, policy: Ints) -> Outlook | None:
-        if not isinstance(self._learner, Vouches):
-            return None
-        estimates, record = self._learner.estimates(), self._learner.track_record()
-        found, (low, high) = (
-            outlook_of(estimates, record, policy, self._last_state),
-            self.reward_range,
-        )
-        return found and Outlook._make(low + (high - low) * each for each in found)
+    def _readout(self) -> Readout:
+        return self._reader.at(self._learner, self.steps, self._last_state)
 
     def _state_number(self, state: Any) -> int:
         if self.bins is None or isinstance(state, str):
@@ -319,32 +286,6 @@ class Agent:
     @cached_property
     def _observe(self) -> Any:
         return kernels.observe.bind(self._learner, 0, 0, 0.0, 0)
-
-    @cached_property
-    def _rate(self) -> Any:
-        return kernels.rate.bind(self._learner, 0, np.zeros(1))
-
-    @cached_property
-    def _offers(self) -> set[type]:
-        """Kept, because a test against a protocol takes longer than a step."""
-        return {each for each in (Guesses, Rates) if isinstance(self._learner, each)}
-
-    def _guess(self, state: int, mask: Bools) -> int:
-        if Guesses in self._offers:
-            return int(self._learner.act_greedily(state, mask))
-        values: Floats = np.zeros(self.n_actions)
-        if Rates in self._offers:
-            self._rate(self._learner, state, values)
-        else:
-            values = self._solution().action_values[state]
-        options = np.flatnonzero(mask)
-        return int(options[values[options].argmax()])
-
-    def _solution(self) -> Solution:
-        if self._solved is None or self._solved[0] != self.steps:
-            found = solve_estimated(self._learner.estimates(), self.n_states, self.n_actions)
-            self._solved = self.steps, found
-        return self._solved[1]
 
     def _vetoed(self, state: int, permitted: Any) -> Bools:
         mask = veto_mask(permitted, self.actions) & self._allowed[state]
