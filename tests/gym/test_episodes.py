@@ -77,6 +77,14 @@ def test_blackjack_is_played_by_tuples_and_repeats_with_the_seed():
     assert first.episodes == again.episodes != other.episodes
 
 
+def test_the_default_agent_needs_no_range_of_rewards():
+    # The wrapper hides the table, and puts the rewards far outside 0 to 1.
+    cliff = TransformReward(gymnasium.make("CliffWalking-v1"), lambda reward: 50 * reward)
+    agent, _ = run(cliff, steps=20_000, terminal_reward=5000)
+    played = run(cliff, agent, episodes=1, steps=100, terminal_reward=5000, learn=False)
+    assert played.episodes == [(-650, 13, True, False)]
+
+
 def test_a_taxi_obeys_its_mask():
     # Only a pick-up or drop-off that the mask rules out costs 10.
     _, episodes = run("Taxi-v4", "uniform", steps=2000)
@@ -93,8 +101,8 @@ def test_an_agent_that_must_be_told_is_told_from_the_table():
     ("env", "options", "message"),
     [
         ("CartPole-v1", {}, "observation space is Box"),
-        ("Blackjack-v1", {}, "pass reward_range="),
-        (TransformReward(gymnasium.make("Taxi-v4"), abs), {}, "pass reward_range="),
+        ("Blackjack-v1", {"agent": "q-learning"}, "pass reward_range="),
+        (TransformReward(gymnasium.make("Taxi-v4"), abs), {"agent": "psrl"}, "pass reward_range="),
         (Corridor(), {"reward_range": (0, 1)}, "outside reward_range"),
         (Corridor([0, 0]), CORRIDOR, "no action"),
         (Corridor([1]), CORRIDOR, "does not fit"),

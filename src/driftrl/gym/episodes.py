@@ -63,7 +63,8 @@ def run(
     terminal_reward
         Added to the reward that the agent sees at termination.
     reward_range
-        Of the environment's own rewards. Needed unless it is one of ours or has a table `P`.
+        Of the environment's own rewards. `adaptive` needs none. Other agents need it, unless the
+        environment is one of ours or has a table `P`.
     learn
         False plays the agent's best guess and leaves it unchanged.
     """
@@ -106,10 +107,13 @@ def _new_agent(
     parameters: dict[str, Any],
 ) -> Agent:
     if facts.rewards is None:
-        raise InputError(
-            f"the rewards of {env_name} are not known in advance: pass reward_range=(low, high), "
-            "the least and the greatest reward of one step"
-        )
+        agent = make_agent(spec, *sizes, seed=seed, **parameters)
+        if not agent._takes_any_reward:
+            raise InputError(
+                f"{agent.name} needs the range of the rewards, which {env_name} does not give: "
+                "pass reward_range=(low, high), the least and the greatest reward of one step"
+            )
+        return agent
     low, high = facts.rewards
     if facts.environment is not None:
         parameters = {"env": facts.environment, "horizon": facts.horizon or steps} | parameters
