@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.agents.forecast.outside.learning import settle
 from driftrl.agents.forecast.outside.predictor import Predictor
 from driftrl.agents.forecast.outside.track import Track
 from driftrl.agents.forecast.planning.backup import Values
@@ -82,7 +83,7 @@ def record(desk: Desk, step: int, inputs: Floats) -> None:
         agenda["has_strayed"] |= not desk.lattice.suits(reading, inputs[index])
     marks["newest"] = max(marks["newest"], step)
     agenda["rows"] += 1
-    desk.model.settle(track)
+    settle(desk.model, track)
 
 
 @kernel

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrl.agents.forecast.outside.form import Cycle, bends_for, from_model, scales_for
+from driftrl.agents.forecast.outside.learning import catch_up
 from driftrl.agents.forecast.outside.period import likely_period
-from driftrl.agents.forecast.outside.predictor import Predictor, settle
+from driftrl.agents.forecast.outside.predictor import Predictor
 from driftrl.agents.forecast.outside.track import MOST_UNSETTLED, Track, new_rows
 from driftrl.core.arrays import Floats, Records
 
@@ -136,7 +137,7 @@ class Forecaster:
         # The row after the last may already hold the decision that is being made.
         first = max(first, written - len(track.rows) + 1)
         fresh = Track.over(track.rows, track.clocks, first, written, int(model.about[0]["slots"]))
-        settle(model, fresh)
+        catch_up(model, fresh)
         return fresh
 
     def _likelihoods(self, scales: Records, cycle: Cycle, count: int) -> Floats:

@@ -2,8 +2,8 @@
 
 What is left of a reading, once its average cycle is taken out, is regressed on its own running
 means, on the cycle as it last was and as it is on this day of the week, and on the other readings.
- Later leads come from feeding each forecast back as if it had
-happened. Within a step the signals come first, so an input's forecast uses that step's signals.
+Later leads come from feeding each forecast back as if it had happened. Within a step the signals
+come first, so an input's forecast uses that step's signals.
 """
 
 import math
@@ -17,13 +17,11 @@ from driftrl.agents.forecast.outside.form import (
     Cycle,
     from_model,
     level_of,
-    log_slope,
     to_model,
 )
 from driftrl.agents.forecast.outside.regression import Regression
 from driftrl.agents.forecast.outside.track import (
     AVERAGE,
-    LOGGED,
     N_PROFILES,
     PROFILE_MEAN_RATES,
     RATES,
@@ -33,7 +31,7 @@ from driftrl.agents.forecast.outside.track import (
 )
 from driftrl.agents.forecast.outside.trust import Trust
 from driftrl.core.arrays import Floats, Records, records
-from driftrl.jit.compile import compiled, compiled_apart, kernel, part
+from driftrl.jit.compile import compiled, compiled_apart, part
 
 # Before any row, the forecast is halfway between the recent values and the long-run level.
 _MEANS_PRIOR = (0.2, 0.1, 0.1, 0.1, 0.0, 0.0)
@@ -43,15 +41,10 @@ _RIDGE, _PROFILE_RIDGE = 10.0, 60.0
 # Places among the running means. Swings are measured from the one that spans 30 steps.
 _NEAR, _SWING, _LEVEL, _BEFORE_LAST = 3, 4, len(RATES) - 1, len(RATES)
 _FIRST_AMPLITUDE, _AMPLITUDE_DOUBT = 0.5, 8.0
-_VOLATILITY_RATE = 0.12
+VOLATILITY_RATE = 0.12
 # A value further than this from its forecast, in spreads, moves the running means no further.
 _MOST_PULL = 12.0
-# Errors beyond this many usual ones count in proportion, not squared, as in Huber's loss.
-_HUBER = 3.0
 _MOST_GAP_STEPS = 64
-# The weight of an error's effect on each later forecast, relative to the one before.
-_ECHO = 0.75
-_LONG_MEMORY = 2000.0
 PAIRINGS = 32
 
 
@@ -127,23 +120,6 @@ class Predictor(NamedTuple):
             ),
         )
 
-    def settle(self, track: Track) -> None:
-        """Learn from the rows that are ready, in order."""
-        marks = track.marks[0]
-        while track.can_settle():
-            place = marks["settled"] % len(track.rows)
-            row, clock = track.rows[place], track.clocks[place]
-            _bridge(self, track, track.summaries, marks["clock"], clock)
-            if self.about[0]["slots"] and self.slot_at(clock) != marks["slot"]:
-                track.enter_slot(self.slot_at(clock))
-            for reading in range(len(row)):
-                self.step[reading]["value"] = row[reading]["value"]
-                self.step[reading]["told"] = np.nan
-            _take_step(self, track, track.summaries, clock)
-            _learn(self, track, row)
-            marks["clock"] = clock
-            marks["settled"] += 1
-
     def look_ahead(self, track: Track, now: int, ahead: Floats, path: Records, leads: int) -> None:
         """Fill `path` [lead, reading] from step `now` on. `ahead` is laid out in the same way."""
         marks, rolled = track.marks[0], self.rolled
@@ -153,14 +129,14 @@ class Predictor(NamedTuple):
         for step in range(marks["settled"], now + leads):
             place, lead = step % len(track.rows), step - now
             if lead <= 0:
-                _bridge(self, track, rolled, clock, track.clocks[place])
+                bridge(self, track, rolled, clock, track.clocks[place])
             clock = track.clocks[place] if lead <= 0 else clock + self.about[0]["pace"]
             for reading in range(len(rolled)):
                 entry, row = self.step[reading], track.rows[place, reading]
                 entry["value"] = row["value"] if lead <= 0 else np.nan
                 later = ahead[lead, reading] if 0 < lead < len(ahead) else np.nan
                 entry["told"] = row["told"] if lead <= 0 else later
-            _take_step(self, track, rolled, clock)
+            take_step(self, track, rolled, clock)
             if lead >= 0:
                 self.state_forecast(track, now, lead, path[lead])
 
@@ -282,7 +258,7 @@ def _move_means(means: Floats, value: float, least_rate: float) -> None:
 
 
 @compiled_apart
-def _take_step(model: Predictor, track: Track, summaries: Records, clock: float) -> None:
+def take_step(model: Predictor, track: Track, summaries: Records, clock: float) -> None:
     """Forecast each reading of `model.step`, then absorb it: the signals, and then the inputs."""
     about = model.about[0]
     slot = model.slot_at(clock) if about["slots"] else 0
@@ -312,81 +288,15 @@ def _take_step(model: Predictor, track: Track, summaries: Records, clock: float)
             model.absorb(summaries, reading)
             if np.isnan(model.step[reading]["value"]):
                 summary = summaries[reading]
-                summary["volatility"] += 0.5 * _VOLATILITY_RATE * (1 - summary["volatility"])
+                summary["volatility"] += 0.5 * VOLATILITY_RATE * (1 - summary["volatility"])
 
 
 @compiled_apart
-def _bridge(
-    model: Predictor, track: Track, summaries: Records, before: float, clock: float
-) -> None:
+def bridge(model: Predictor, track: Track, summaries: Records, before: float, clock: float) -> None:
     """Let the steps of a gap pass, or its last few if it is long."""
     pace = model.about[0]["pace"]
     if clock - before > 1.5 * pace:
         for reading in range(len(summaries)):
             model.step[reading]["value"] = model.step[reading]["told"] = np.nan
         for left in range(int(min(_MOST_GAP_STEPS, (clock - before) / pace - 0.5)), 0, -1):
-            _take_step(model, track, summaries, clock - left * pace)
-
-
-@compiled_apart
-def _learn(model: Predictor, track: Track, row: Records) -> None:
-    """From the step just taken."""
-    for reading in range(len(row)):
-        summary, entry, scale = track.summaries[reading], model.step[reading], model.scales[reading]
-        if np.isnan(entry["value"]):
-            continue
-        forecast, absorbed = entry["forecast"], summary["means"][0]
-        summary["visit_total"] += absorbed
-        summary["visit_count"] += 1
-        previous, echo = summary["last_forecast"], summary["echo"]
-        summary["last_forecast"], summary["echo"] = forecast, _ECHO * echo + absorbed - forecast
-        if summary["seen"] < 2:
-            continue
-        actual, size = to_model(scale, entry["value"]), entry["size"] * entry["swell"]
-        error, sums = actual - forecast, model.tallies[reading]
-        kept = 1 - 1 / _LONG_MEMORY
-        sums["count"] = kept * sums["count"] + 1
-        sums["level"] = kept * sums["level"] + forecast
-        sums["level_power"] = kept * sums["level_power"] + forecast**2
-        change = forecast - previous if summary["seen"] > 2 else 0.0
-        sums["change_power"] = kept * sums["change_power"] + change**2
-        sums["pull"] = kept * sums["pull"] + change * echo
-        sums["push"] = kept * sums["push"] + (absorbed - forecast) ** 2
-        if entry["has_cycle"]:
-            sums["swing"] = kept * sums["swing"] + entry["swing"] * (absorbed - entry["swing_from"])
-            sums["swing_power"] = kept * sums["swing_power"] + entry["swing"] ** 2
-        # Where errors vanish, as for solar power at night, rows must not outweigh all the others.
-        variance = 1.6 * size**2 + 0.2 * model.errors.pooled_size(reading) ** 2 + 1e-6
-        precision = 1 / variance / max(1.0, abs(absorbed - forecast) / (_HUBER * variance**0.5))
-        features = model.features[reading]
-        model.regression.learn(reading, features, absorbed - entry["base"], precision)
-        pulled = absorbed - forecast
-        level, is_floored = level_of(scale, forecast), entry["value"] == scale["floor"]
-        if scale["floor"] > -np.inf:
-            model.errors.learn_floor(reading, level, is_floored)
-        if not is_floored:
-            # Student's t with four degrees of freedom.
-            fit = -2.5 * math.log1p((error / size) ** 2 / 4) - math.log(size)
-            sums["likelihood"] += fit + log_slope(scale, entry["value"])
-            in_sizes = error / entry["size"]
-            density = model.errors.density(reading, level, in_sizes, entry["swell"], model.chances)
-            density *= (scale["high"] - scale["low"]) / entry["size"]
-            model.analogues.learn(reading, level, level_of(scale, absorbed), density)
-            surprise = model.errors.learn(reading, level, summary["volatility"], pulled)
-            summary["volatility"] += _VOLATILITY_RATE * (surprise - summary["volatility"])
-        model.recent_errors[reading, model.about[0]["rows"] % PAIRINGS] = error / size
-        if not np.isnan(row[reading]["told"]):
-            model.trust.learn_told(
-                reading, forecast, to_model(scale, row[reading]["told"]), absorbed
-            )
-        elif row[reading]["lag"] == LOGGED:
-            row[reading]["expected"] = from_model(scale, forecast)
-        elif row[reading]["lag"] and not np.isnan(row[reading]["expected"]):
-            late_error = absorbed - to_model(scale, row[reading]["expected"])
-            model.trust.learn_lag(reading, pulled, late_error)
-    model.about[0]["rows"] += 1
-
-
-@kernel
-def settle(model: Predictor, track: Track) -> None:
-    model.settle(track)
+            take_step(model, track, summaries, clock - left * pace)
