@@ -12,6 +12,14 @@ import driftrl
 START = {"stock": 0}
 
 
+def teach(experience, seen, rewards, after):
+    for index, reward in enumerate(rewards):
+        before, later = ({name: each[name][index] for name in each} for each in (seen, after))
+        action = experience.system.actions.index(before["action"])
+        experience.steps.append((before, action, reward, before | later))
+    experience.gather()
+
+
 def told_reward(plant, outside, skipped):
     return play(driftrl.Controller(shop(plant)), START, outside)[0][skipped:].mean()
 
@@ -80,7 +88,7 @@ def test_the_chance_of_a_failure_is_learned(levels):
         "load": random.integers(3, size=count),
     }
     after = {"wear": np.array(levels)[np.where(fails, -1, wear)]}
-    student.experience.add_many(columns, random.normal(size=count), after)
+    teach(student.experience, columns, random.normal(size=count), after)
     student.study(at_once=True)
     asked = {"wear": levels[:2] * 2, "action": ["run", "run", "idle", "idle"], "load": [1] * 4}
     found = student.outcomes(asked)
@@ -93,7 +101,7 @@ def test_the_chance_of_a_failure_is_learned(levels):
 def test_support_counts_the_like_steps():
     experience = driftrl.Controller(shop(None))._memory.learner.student.experience
     seen = {"stock": [3, 4, 9, 4, 4], "action": [2, 2, 2, 3, 2], "demand": [5, 5, 5, 5, 50]}
-    experience.add_many(seen, [0] * 5, {"stock": [None] * 5})
+    teach(experience, seen, [0] * 5, {"stock": [None] * 5})
     asked = {"stock": [4, 4, 15], "action": [2, 7, 2], "demand": [5, 5, 5]}
     assert experience.support(asked).tolist() == [2, 0, 0]
 
@@ -101,7 +109,7 @@ def test_support_counts_the_like_steps():
 def test_experience_is_bounded_and_keeps_rare_pairs():
     experience, count = driftrl.Controller(shop(None))._memory.learner.student.experience, 50_000
     seen = {"stock": [3] * count, "action": [9] + [2] * (count - 1), "demand": [5] * count}
-    experience.add_many(seen, np.zeros(count), {"stock": [3] * count})
+    teach(experience, seen, np.zeros(count), {"stock": [3] * count})
     rare, usual = experience.support({"stock": [3, 3], "action": [9, 2], "demand": [5, 5]})
     assert (rare, usual < 10_000) == (1, True)
 

@@ -36,13 +36,6 @@ class Experience:
         self.unread = 0  # the newest rows, which no model has been checked against
         self.steps: list[Step] = []  # newer still; a live call only has time to append here
 
-    def add_many(self, columns: Columns, rewards: Any, after: Columns) -> None:
-        """Steps from the oldest to the newest. In `after`, None or NaN marks a gap."""
-        self.gather()
-        following = [_numbers(each, after[each.name]) for each in self.system.levels]
-        eras = np.zeros(len(rewards))
-        self.add_rows(np.column_stack([self.situations(columns), rewards, *following, eras]))
-
     def add_rows(self, rows: Floats) -> None:
         rows[:, -1] = self.era
         self.rows = np.concatenate([self.rows, rows])

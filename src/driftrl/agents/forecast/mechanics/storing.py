@@ -7,9 +7,10 @@ import numpy as np
 
 from driftrl.agents.contract.invariants import like, require, within
 from driftrl.agents.forecast.mechanics.experience import MOST_ROWS, Experience
-from driftrl.agents.forecast.mechanics.model import Choice, Effort, Model
+from driftrl.agents.forecast.mechanics.model import Model
 from driftrl.agents.forecast.mechanics.process import LEAST_SETTING, MOST_SETTING
 from driftrl.agents.forecast.mechanics.student import MOST_BETWEEN_CHECKS, Progress, Student
+from driftrl.agents.forecast.mechanics.target import Choice, Effort
 from driftrl.core.arrays import Floats
 from driftrl.systems.levels import Levels
 
@@ -62,10 +63,7 @@ def restore(student: Student, stored: dict[str, Any], snapshot: dict[str, Any]) 
         if each.settings is not None:
             is_sound = (each.settings >= LEAST_SETTING) & (each.settings <= MOST_SETTING)
             require(is_sound.all(), "the learned step")
-    hint, fitted = (
-        snapshot.get("hint", student.model.hint),
-        _checked(snapshot["fitted"], experience),
-    )
+    hint, fitted = snapshot["hint"], _checked(snapshot["fitted"], experience)
     like(hint, student.model.hint, "the learned step")
     within(hint, 0, np.inf, "a factor")
     student.adopt(Model(experience, fitted, choices, hint, Effort.REPEAT))

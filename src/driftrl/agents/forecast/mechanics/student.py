@@ -7,8 +7,10 @@ from operator import mul
 import numpy as np
 
 from driftrl.agents.forecast.mechanics.experience import Experience
-from driftrl.agents.forecast.mechanics.model import MOST_WORDS, Choice, Effort, Model
+from driftrl.agents.forecast.mechanics.guess import MOST_WORDS
+from driftrl.agents.forecast.mechanics.model import Model
 from driftrl.agents.forecast.mechanics.probing import Prober, set_bonuses
+from driftrl.agents.forecast.mechanics.target import Choice, Effort
 from driftrl.core.arrays import Floats
 from driftrl.core.limits import check_limit
 from driftrl.systems.outcomes import Outcomes
