@@ -1,6 +1,7 @@
 """Many shops under one controller, and outcomes that come late."""
 
 from collections import deque
+from functools import cache
 
 import numpy as np
 
@@ -59,17 +60,18 @@ def rounds_to_learn(options):
 
 
 def late_rewards(options):
-    yield "Guarded lead over the rule", "Prompt", f"{DELAY} rounds late", "Share of lead lost"
-    for label, units, rounds in ("One unit", 1, 10_000), (f"{FLEET} units", FLEET, 1000):
-        prompt, late = (_lead(units, rounds, delay, options.seeds) for delay in (0, DELAY * units))
-        yield (
-            f"{label}, {rounds:,} rounds",
-            f"{prompt:.4f}",
-            f"{late:.4f}",
-            f"{1 - late / prompt:.0%}",
-        )
+    yield "Guarded lead over the rule", "Prompt", "Late", "Share of lead lost"
+    for label, units, rounds, delay in (
+        (f"{FLEET} units, {DELAY} decisions late", FLEET, 1000, DELAY),
+        (f"{FLEET} units, {DELAY} rounds late", FLEET, 1000, DELAY * FLEET),
+        (f"One unit, {DELAY} decisions late", 1, 10_000, DELAY),
+    ):
+        prompt, late = (_lead(units, rounds, each, options.seeds) for each in (0, delay))
+        lost = f"{1 - late / prompt:.0%}"
+        yield f"{label}, over {rounds:,} rounds", f"{prompt:.4f}", f"{late:.4f}", lost
 
 
+@cache
 def _lead(units, rounds, delay, seeds):
     system, policy, _ = _shop()
 

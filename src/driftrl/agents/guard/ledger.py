@@ -212,7 +212,10 @@ class Guard(NamedTuple):
         if books["is_informed"] and not books["is_corrected"]:
             return 0.0
         is_blind = self.arms[LEARNER]["steps"] == 0
-        return 2 * (books["largest"] if is_blind else max(0.0, -books["last_lead"]))
+        # The next stretch on a leash strays twice as far, and with no model just as blindly.
+        is_doubling = 0 < books["outings"] < _LEASHED_STRETCHES and not books["has_model"]
+        loss = books["largest"] if is_blind else max(0.0, -books["last_lead"])
+        return 4 * loss if is_doubling else 2 * loss
 
     def variance(self) -> float:
         """Of a step's share in a stretch's unforeseen reward; more while stretches are few."""
