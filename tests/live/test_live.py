@@ -32,7 +32,7 @@ def test_both_changes_are_followed(step):
 
 def test_false_alarms_stay_within_the_stated_level():
     means = np.linspace(0.1, 0.9, 100)
-    runs = [after_watching(np.full(1800, mean), seed) for seed, mean in enumerate(means)]
+    runs = [after_watching(np.full(10_000, mean), seed) for seed, mean in enumerate(means)]
     assert sum(bool(run.changes) for run in runs) <= 5
 
 
