@@ -65,7 +65,8 @@ class Status:
 
     def __str__(self) -> str:
         lines = [
-            f"{self.decisions:,} decisions for {self.units:,} unit{'s' * (self.units != 1)}; "
+            f"{self.decisions:,} decision{'s' * (self.decisions != 1)} for "
+            f"{self.units:,} unit{'s' * (self.units != 1)}; "
             f"{self.observed:,} observed, with a total reward of {self.reward:,.6g}.",
             *(standing_lines(self.standing) if self.standing else ["There is no rule to beat."]),
         ]
