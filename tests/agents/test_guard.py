@@ -6,7 +6,8 @@ import pytest
 from support.systems import battery, demands, follow, order_up_to, play, sell, shop
 
 import driftrl
-from driftrl.agents.guard.ledger import LEARNER, NO_MODEL, Guard, new_turn
+from driftrl.agents.guard.ledger import NO_MODEL, Guard
+from driftrl.agents.guard.stretches import LEARNER, new_turn
 from driftrl.core.seeds import Stream
 from driftrl.jit.compile import kernel
 from driftrl.jit.random import new_random

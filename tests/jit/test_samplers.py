@@ -5,7 +5,7 @@ from scipy import stats
 from driftrl.core.seeds import Stream
 from driftrl.jit.compile import kernel
 from driftrl.jit.random import new_random
-from driftrl.jit.samplers import beta, gamma, normal
+from driftrl.jit.samplers import beta, gamma, gammas, normal
 
 
 @kernel
@@ -45,3 +45,11 @@ def test_beta_draws(shapes):
 
 def test_beta_keeps_its_mean_when_both_gammas_underflow():
     assert draws(100_000, 1e-6, 3e-6).mean() == pytest.approx(0.25, abs=0.006)
+
+
+def test_a_row_of_draws_is_the_same_as_one_at_a_time():
+    shapes = np.random.default_rng(0).choice([1.0, 1.0, 0.4, 3.0], 2000)
+    together, apart, row = *(new_random(1, Stream.AGENT) for _ in range(2)), shapes.copy()
+    one, total = kernel(gamma), kernel(gammas)(together, row)
+    assert row.tolist() == pytest.approx([one(apart, shape) for shape in shapes], 1e-12)
+    assert (total, together[0]) == (pytest.approx(row.sum()), apart[0])

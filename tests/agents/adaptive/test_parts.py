@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from driftrl.agents.adaptive import context, cycles, filters, race, scale
+from driftrl.agents.adaptive.explorer import Explorer
 from driftrl.agents.adaptive.planner import OnlinePlanner
 from driftrl.agents.adaptive.tuning import N_FILTERS, Tuning
 
@@ -97,3 +98,11 @@ def test_the_sweep_runs_from_the_newest_state_to_the_oldest():
         order = [state, *(other for other in order if other != state)]
         planner.totals["cursor"] = 7
         assert [planner.next_in_sweep() for _ in range(len(order) + 1)] == [*order, state]
+
+
+@pytest.mark.parametrize(("share", "left"), [(-0.5, 0.25 / 1.25), (0.0, 1.0), (0.5, 1.0)])
+def test_errors_that_cancel_leave_less_doubt(share, left):
+    explorer = Explorer.new(np.ones((1, 1), bool))
+    for miss in np.random.default_rng(0).normal(size=50):
+        explorer.pool_errors(miss, share * miss, 0.1)
+    assert explorer.totals[0]["net"] == pytest.approx(left)

@@ -64,3 +64,13 @@ def test_a_misplaced_jump_is_put_back(truth):
         lambda by: np.array([unexplained(-10.0 * (by * load > 4), seen)]), np.ones(1)
     )
     assert found[0] == pytest.approx(truth, rel=0.01)
+
+
+def test_a_jump_that_the_plan_now_avoids_is_not_lost():
+    load = np.append(np.random.default_rng(0).uniform(2.55, 2.66, 400), [2.67, 2.68])
+
+    def misfits(by):
+        return np.array([unexplained(-10.0 * (by * load > 4), -20.0 * (1.5 * load > 4))])
+
+    assert best_factors(misfits, np.ones(1))[0] == 1
+    assert best_factors(misfits, np.array([1.5]))[0] == pytest.approx(1.5, rel=0.003)

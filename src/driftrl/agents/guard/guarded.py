@@ -9,7 +9,8 @@ from driftrl.agents.contract.estimates import Estimates, TrackRecord
 from driftrl.agents.contract.invariants import check_part, like, require, within
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.task import Task
-from driftrl.agents.guard.ledger import LEARNER, NO_MODEL, Guard, Ticket, new_turn
+from driftrl.agents.guard.ledger import NO_MODEL, Guard, Ticket
+from driftrl.agents.guard.stretches import LEARNER, new_turn
 from driftrl.core.arrays import Bools, Floats, Ints, Records, records
 from driftrl.core.seeds import Stream
 from driftrl.jit.compile import compiled, part

@@ -7,40 +7,29 @@ the coin fell, the gain over the rule is estimated by
     Σ (r − b) over the learner's steps  −  o · Σ (r − b) over the rule's steps.
 
 That is unbiased however wrong b is, and exact when b is right. So a step function only sharpens
-it, and no model is trusted. The start of a rule's stretch that follows the learner is charged to
-the learner, since it inherits the learner's state. Until the learner is in control, that start
-lasts until the system is *home*, in a state where the rule has lately been by itself.
-
-A loss may come long after its cause. So a learner with no step function starts on a *leash*: its
-first stretch may stray one setting from the rule's actions, and each further one twice as far.
-
-The odds are the highest at which that estimate stays within the allowance, and its lower
-confidence bound within twice the allowance. A learner that is estimated to be ahead keeps at least
-even odds, unless it has been losing of late.
+it, and no model is trusted. `stretches` sets the odds.
 """
 
 import math
 from typing import NamedTuple
 
-import numpy as np
-
+from driftrl.agents.guard.stretches import (
+    LEARNER,
+    LEASHED_STRETCHES,
+    RULE,
+    SIGMAS,
+    begin_stretch,
+    close_stretch,
+)
 from driftrl.core.arrays import Records, records
-from driftrl.jit.compile import compiled_apart, part
-from driftrl.jit.random import Random, uniform
+from driftrl.jit.compile import part
+from driftrl.jit.random import Random
 
-RULE, LEARNER = 0, 1
 DEFAULT_MAX_LOSS = 0.02
 # The rest of the allowance absorbs the last loss, which is seen only after it has happened.
 _SPENT_SHARE = 0.75
-# The lower confidence bound may lie this many allowances further down.
-_DOUBTED_SHARE = 0.85
-_SIGMAS = 2.0
-_MOST_ODDS, _ODDS_IN_DOUBT = 32.0, 0.125
-_FIRST_LENGTH, _LEAST_LENGTH, _FIRST_STRETCHES = 8, 24, 3
-_HINT_KEPT = 0.7
 _STAKED_TRADES, _LOANED_STEPS = 24, 750
-_LEASHED_STRETCHES, _LONGEST_WAY_HOME, _HOME_MEMORY = 6, 32, 32  # all in stretches
-_STRETCH_MEMORY, _MEAN_MEMORY, _SIZE_MEMORY, _LEAST_RECENT = 100.0, 16.0, 2000.0, 1000.0
+_SIZE_MEMORY, _LEAST_RECENT = 2000.0, 1000.0
 
 
 class Ticket(NamedTuple):
@@ -76,15 +65,6 @@ class Standing(NamedTuple):
     allowance: float
 
 
-def new_turn() -> Records:
-    """One unit's present stretch, and the one whose rewards are coming in."""
-    whole = ("age", "stretch", "arm", "left", "measured", "is_cut", "open_stretch", "open_arm")
-    real = ("weight", "expected", "total", "count", "lead", "last_surprise", "leash")
-    # The states that the rule met of late, and before that, as one bit for each, modulo 63.
-    homing = ("home", "earlier_home", "patience", "outings")
-    return records(1, **dict.fromkeys(whole + homing, np.int64), **dict.fromkeys(real, float))
-
-
 @part
 class Guard(NamedTuple):
     books: Records
@@ -114,7 +94,7 @@ class Guard(NamedTuple):
         """`width` is the number of machines that share these turns."""
         turn, books = turns[0], self.books[0]
         if turn["left"] <= 0:
-            _begin_stretch(self, turns, width)
+            begin_stretch(self, turns, width)
         turn["left"] -= 1
         turn["age"] += 1
         bit = 1 << (state % 63)
@@ -173,7 +153,7 @@ class Guard(NamedTuple):
             self.ledgers[index]["unmatched"] += ticket.weight
             self.ledgers[index]["allowance"] += books["max_loss"] * size
         if ticket.stretch != turn["open_stretch"]:
-            _close_stretch(self, turns)
+            close_stretch(self, turns)
             turn["open_stretch"], turn["open_arm"] = ticket.stretch, ticket.arm
         turn["lead"] += lead
         if ticket.arm == RULE and ticket.weight > 0:
@@ -182,7 +162,7 @@ class Guard(NamedTuple):
             turn["total"] += reward - (modelled if ticket.arm == LEARNER else baseline)
             turn["count"] += 1
         if ticket.is_last:
-            _close_stretch(self, turns)
+            close_stretch(self, turns)
 
     def note_correction(self) -> None:
         """The step function was wrong and has been replaced, so its past errors are no guide."""
@@ -213,7 +193,7 @@ class Guard(NamedTuple):
             return 0.0
         is_blind = self.arms[LEARNER]["steps"] == 0
         # The next stretch on a leash strays twice as far, and with no model just as blindly.
-        is_doubling = 0 < books["outings"] < _LEASHED_STRETCHES and not books["has_model"]
+        is_doubling = 0 < books["outings"] < LEASHED_STRETCHES and not books["has_model"]
         loss = books["largest"] if is_blind else max(0.0, -books["last_lead"])
         return 4 * loss if is_doubling else 2 * loss
 
@@ -228,7 +208,7 @@ class Guard(NamedTuple):
         """The gain's margin of error: each step's noise, and the error in the rule's mean."""
         sums, measured = self.ledgers[ledger], max(1.0, self.arms[RULE]["steps"])
         exposure = sums["exposure"] + sums["unmatched"] ** 2 / measured
-        return _SIGMAS * math.sqrt(self.variance() * exposure)
+        return SIGMAS * math.sqrt(self.variance() * exposure)
 
     def persistence(self) -> float:
         books = self.books[0]
@@ -253,68 +233,3 @@ class Guard(NamedTuple):
             (gain - margin, gain + margin),
             float(ledger["allowance"]),
         )
-
-
-@compiled_apart
-def _begin_stretch(guard: Guard, turns: Records, width: int) -> None:
-    turn, books, rule = turns[0], guard.books[0], guard.arms[RULE]
-    length, odds = width * _FIRST_LENGTH, 0.0
-    is_back = turn["arm"] == LEARNER and turn["leash"] < math.inf
-    if is_back:
-        books["outings"] = max(books["outings"], turn["outings"] + 1)
-    if rule["stretches"] >= _FIRST_STRETCHES:
-        # Longer stretches inherit less from each other, and shorter ones are more alike.
-        length = width * max(_LEAST_LENGTH, int(2 * (turn["age"] / width) ** (1 / 3)))
-        slack = guard.slack()
-        margin = slack + _DOUBTED_SHARE * guard.ledgers[0]["allowance"]
-        room = (margin**2 - guard.doubt(0) ** 2) / _SIGMAS**2
-        # The room is spread over the stretches to come, so that one bad draw does not use it up.
-        cost = 1.5 * guard.variance() * length * (4 + books["stretches"] / 8)
-        if slack >= guard.reserve() and not is_back:
-            most = min(_MOST_ODDS, books["stretches"])
-            odds = most if room >= most * cost else max(0.0, room) / (cost + 1e-300)
-            # Past doubt never shrinks, so a learner that seems ahead must be able to outgrow it.
-            odds = max(odds, 1.0 if guard.ledgers[0]["gain"] > 0 else 0.0)
-        if guard.is_losing_lately():
-            odds = min(odds, _ODDS_IN_DOUBT)
-    inherited = length // 3 if turn["arm"] == LEARNER else 0
-    weight = (odds * length + inherited) / (length - inherited)
-    turn["arm"] = LEARNER if uniform(guard.random) * (1 + odds) < odds else RULE
-    turn["stretch"] += 1
-    if turn["home"] and turn["stretch"] % _HOME_MEMORY == 0:
-        turn["earlier_home"], turn["home"] = turn["home"], 0
-    is_homing = turn["arm"] == RULE and inherited and odds <= 1
-    turn["patience"] = _LONGEST_WAY_HOME * length if is_homing else 0
-    is_leashed = books["outings"] < _LEASHED_STRETCHES and not books["is_informed"]
-    turn["outings"] = books["outings"]
-    turn["leash"] = 2.0 ** books["outings"] if is_leashed else math.inf
-    turn["left"], turn["is_cut"], turn["weight"] = length, False, weight
-    turn["measured"] = 0 if turn["arm"] == LEARNER else length - inherited
-    turn["expected"] = rule["mean"] + guard.persistence() * turn["last_surprise"]
-    books["stretches"] += 1
-    books["odds"] = odds
-
-
-@compiled_apart
-def _close_stretch(guard: Guard, turns: Records) -> None:
-    """Learn what such a stretch earns beyond the model, and how well that can be foreseen."""
-    turn, books = turns[0], guard.books[0]
-    if turn["count"] and turn["open_arm"] == LEARNER:
-        books["last_lead"] = turn["lead"]
-    turn["lead"] = 0.0
-    if turn["count"] == 0:
-        return
-    arm, last = guard.arms[turn["open_arm"]], turn["last_surprise"]
-    surprise = turn["total"] / turn["count"] - arm["mean"]
-    arm["stretches"] += 1
-    arm["mean"] += surprise / min(arm["stretches"], _MEAN_MEMORY)
-    if arm["stretches"] > 1:
-        miss = turn["count"] * (surprise - guard.persistence() * last) ** 2
-        arm["variance"] += (miss - arm["variance"]) / min(arm["stretches"] - 1, _STRETCH_MEMORY)
-        # Each stretch of the rule is direct evidence, which outdates the learner's hints.
-        guard.arms[LEARNER]["variance"] *= _HINT_KEPT if turn["open_arm"] == RULE else 1.0
-        kept = 1 - 1 / _STRETCH_MEMORY
-        books["agreement"] = kept * books["agreement"] + surprise * last
-        books["distance"] = kept * books["distance"] + max(last**2, 0.5 * surprise**2)
-        turn["last_surprise"] = surprise
-    turn["total"] = turn["count"] = 0.0

@@ -8,7 +8,8 @@ def standing_lines(standing: Standing) -> list[str]:
     return [
         f"The {standing.in_control} is in control; the learner gets "
         f"{standing.learner_share:.0%} of the time.",
-        f"Gain over the rule in {standing.steps:,} steps: {standing.gain:z,.6g} "
+        f"Gain over the rule in {standing.steps:,} step{'s' * (standing.steps != 1)}: "
+        f"{standing.gain:z,.6g} "
         f"(95% interval {low:z,.6g} to {high:z,.6g}). The loss allowed so far is "
         f"{standing.allowance:,.6g}.",
     ]

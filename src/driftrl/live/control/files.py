@@ -6,8 +6,9 @@ import numpy as np
 
 from driftrl.agents.contract.invariants import require
 from driftrl.agents.forecast.storing import knowledge_of, restore, snapshot_of
-from driftrl.agents.guard.ledger import Ticket, new_turn
+from driftrl.agents.guard.ledger import Ticket
 from driftrl.agents.guard.storing import restore_fields, restore_guard
+from driftrl.agents.guard.stretches import new_turn
 from driftrl.io.container import Container
 from driftrl.live.control.memory import Memory
 from driftrl.live.control.status import StepTally

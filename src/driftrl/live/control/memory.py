@@ -12,7 +12,8 @@ from driftrl.agents.forecast.learner import ForecastLearner
 from driftrl.agents.forecast.mechanics.experience import Step
 from driftrl.agents.forecast.mechanics.student import MOST_BETWEEN_CHECKS
 from driftrl.agents.forecast.outside.forecaster import Period
-from driftrl.agents.guard.ledger import RULE, Guard
+from driftrl.agents.guard.ledger import Guard
+from driftrl.agents.guard.stretches import RULE
 from driftrl.core.arrays import Bools, Floats
 from driftrl.core.errors import InputError
 from driftrl.core.seeds import Stream

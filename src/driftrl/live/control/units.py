@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from driftrl.agents.forecast.mechanics.experience import Step
-from driftrl.agents.guard.ledger import Ticket, new_turn
+from driftrl.agents.guard.ledger import Ticket
+from driftrl.agents.guard.stretches import new_turn
 from driftrl.core.arrays import Bools, Floats, Records
 
 MAX_UNITS = 10_000
