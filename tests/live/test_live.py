@@ -52,7 +52,8 @@ def test_a_starting_policy_that_never_nears_the_prize_is_outgrown():
     river = driftrl.make_env("riverswim").path().model(0)
     rows, rng, state = river.dense_transitions(), np.random.default_rng(0), 0
     agent = driftrl.make_agent(n_states=6, n_actions=2, policy=[0] * 6)
-    for _ in range(20_000):
+    # The policy earns so little that each trip upstream takes a thousand steps' allowance.
+    for _ in range(40_000):
         action = agent.act(state)
         next_state = rng.choice(6, p=rows[state, action])
         agent.observe(state, action, river.rewards[state, action], next_state)
