@@ -156,7 +156,8 @@ class Predictor(NamedTuple):
             if lead == 0:
                 row = track.rows[now % len(track.rows), reading]
                 row["expected"] = from_model(scale, entry["forecast"]) if now else np.nan
-                row["lag"] = lag if is_late else 0
+                # A forecast made before any value had come says nothing of what lateness costs.
+                row["lag"] = lag if is_late and track.summaries[reading]["seen"] else 0
 
     def slot_at(self, clock: float) -> int:
         """The slot of the week. Half a step keeps a clock on a slot's edge from straddling it."""
