@@ -99,13 +99,31 @@ def _load_parquet(path: Path) -> Loaded:
             database.execute("SET enable_progress_bar = false")
             source = database.read_parquet(str(copy), hive_partitioning=False)
             check_limit("the number of cells", source.shape[0] * source.shape[1], MAX_ENTRIES)
-            frame = source.df()
+            frame = _with_categories(database, source).df().set_axis(source.columns, axis=1)
         except duckdb.Error as error:
             raise _damaged(Exception(str(error).replace(str(copy), path.name))) from None
     # DuckDB shows instants in the machine's zone, on which a result must not depend.
     for name in frame.select_dtypes("datetimetz"):
         frame[name] = frame[name].dt.tz_convert("UTC")
     return load_frame(frame)
+
+
+def _with_categories(database: Any, source: Any) -> Any:
+    """A column whose words keep coming back then needs no string for each row."""
+    source.create_view("stored")
+    columns = []
+    for number, kind in enumerate(source.types, 1):
+        columns.append(f"#{number}")
+        first = f"SELECT coalesce(#{number}, '') FROM stored LIMIT {HEAD_LINES}"
+        if kind == "VARCHAR" and _are_words([row[0] for row in database.sql(first).fetchall()]):
+            words = f"SELECT DISTINCT #{number} FROM stored WHERE #{number} IS NOT NULL"
+            database.execute(f"CREATE TYPE words{number} AS ENUM ({words})")
+            columns[-1] += f"::words{number}"
+    return source.select(", ".join(columns))
+
+
+def _are_words(cells: Collection[str]) -> bool:
+    return 2 * len(set(cells)) < len(cells) and all(map(_WORD.fullmatch, cells))
 
 
 def _load_workbook(path: Path, expected: Collection[str]) -> Loaded:
@@ -193,7 +211,7 @@ def _columns_of_words(lines: list[bytes], layout: Layout) -> list[int]:
     return [
         column
         for column, cells in zip(range(layout.width), zip(*rows, strict=False), strict=False)
-        if 2 * len(set(cells)) < len(cells) and all(map(_WORD.fullmatch, cells))
+        if _are_words(cells)
     ]
 
 
