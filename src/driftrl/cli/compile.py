@@ -36,13 +36,14 @@ def _live_agent() -> None:
     from driftrl.live.fitting import fit
 
     agent = make_agent(n_states=2, n_actions=2)
+    # An agent solves its model only once it knows its policy's pairs well.
+    log = {"state": [0, 1] * 100, "action": 0, "reward": 0.5, "next_state": [1, 0] * 100}
+    fit(pd.DataFrame(log), agent).inspect()
     # Long enough, and regular enough, for it to look for a cycle.
     for step in range(_STEPS):
         agent.observe(step % 2, agent.act(step % 2), step % 100 / 100, 1 - step % 2)
     agent.act(0, explore=False)
-    agent.inspect()
     agent.advance(1)
-    fit(pd.DataFrame({"state": [0, 1], "action": 0, "reward": 0.5, "next_state": [1, 0]}), agent)
 
 
 def _comparison() -> None:
