@@ -34,11 +34,15 @@ def _live_agent() -> None:
 
     from driftrl.live.factory import make_agent
     from driftrl.live.fitting import fit
+    from driftrl.mdp.model import MDP
+    from driftrl.mdp.solver import solve
 
     agent = make_agent(n_states=2, n_actions=2)
     # An agent solves its model only once it knows its policy's pairs well.
     log = {"state": [0, 1] * 100, "action": 0, "reward": 0.5, "next_state": [1, 0] * 100}
     fit(pd.DataFrame(log), agent).inspect()
+    # States that never meet need the solver's slower method.
+    solve(MDP.from_outcomes([0, 1], 0, [0, 1], 1.0, [0.0, 1.0], n_states=2, n_actions=1))
     # Long enough, and regular enough, for it to look for a cycle.
     for step in range(_STEPS):
         agent.observe(step % 2, agent.act(step % 2), step % 100 / 100, 1 - step % 2)
