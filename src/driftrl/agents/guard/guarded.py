@@ -153,5 +153,6 @@ def _guarded(found: Guarded, task: Task) -> None:
     within(found.policy, 0, task.n_actions, "the starting policy")
     for arms in (found.issued["acting"], found.issued["arm"], found.turn["open_arm"]):
         within(arms, 0, 2, "the guard")
+    require(found.turn[0]["leash"] >= 0, "the guard")
     outstanding = np.count_nonzero(found.issued["state"] != _FREE)
     require(found.counts[0]["outstanding"] == outstanding, "the guard")

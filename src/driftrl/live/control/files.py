@@ -66,6 +66,7 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
         if is_guarded:
             restore_fields(unit.turn, turn)
             require(turn[0]["arm"] in (0, 1) and turn[0]["open_arm"] in (0, 1), "the guard")
+            require(unit.turn[0]["leash"] >= 0, "the guard")
         if not is_same:
             unit.shadow = unit.unfinished = None
             unit.latest = {key: unit.latest[key] for key in system.inputs if key in unit.latest}
