@@ -4,6 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -98,11 +99,13 @@ class StudyResults:
             for comparison in section.comparisons
             for contender in comparison.contenders
         }
+        names, own = (*_RUN_TYPES, *_VARIATION_TYPES), attrgetter(*_RUN_TYPES)
         rows = [
-            {name: getattr(run, name) for name in _RUN_TYPES}
-            | dict(zip(_VARIATION_TYPES, run.yardsticks.variation, strict=True))
-            | lines[id(each.comparison), run.agent]
-            | {"told": json.dumps(run.told)}
+            dict(
+                zip(names, own(run) + run.yardsticks.variation, strict=True),
+                told=json.dumps(run.told),
+                **lines[id(each.comparison), run.agent],
+            )
             for each in self.compared
             for run in each.results.runs
         ]

@@ -134,7 +134,7 @@ class Store:
             "FROM runs WHERE key = ? AND error IS NULL",
             (key,),
         )
-        folder, notes_in = self.folder.absolute(), cache(lambda text: tuple(json.loads(text)))
+        folder, parsed = self.folder.absolute(), cache(json.loads)
         return {
             seed: Run(
                 env,
@@ -146,8 +146,8 @@ class Store:
                 seconds,
                 yardsticks[seed],
                 np.frombuffer(curve, "<f8"),
-                json.loads(told),
-                notes_in(notes),
+                dict(parsed(told)),
+                tuple(parsed(notes)),
                 partial(_read_trajectory, folder, key, seed) if has_steps else None,
                 partial(_read_diagnosis, folder, key, seed) if is_diagnosed else None,
             )
