@@ -26,6 +26,30 @@ from driftrl.jit.compile import kernel
 def second_scaled(values):
     return scaled(values[1])
 """
+PART = """
+from typing import NamedTuple
+from driftrl.callee import scaled
+from driftrl.jit.compile import cached_alone, part
+
+@part
+class Scaler(NamedTuple):
+    index: int
+
+    @cached_alone
+    def at(self, values):
+        return scaled(values[self.index])
+"""
+PARTS_CALLER = """
+from driftrl.jit.compile import kernel
+from driftrl.scaler import Scaler
+
+@kernel
+def shifted(scaler, values):
+    return scaler.at(values) + {shift}
+
+def second_scaled(values):
+    return shifted(Scaler(1), values)
+"""
 PROGRAM = """
 import sys
 import numpy as np
@@ -79,6 +103,19 @@ def test_only_edits_that_a_kernel_can_reach_recompile_it(package):
     assert run(package, "i8") == "14 cached"
     callee.write_text(f"{source}\nFACTOR = 5")
     assert run(package, "i8") == "35 compiled"
+
+
+def test_a_new_kernel_links_to_a_method_that_another_process_compiled(package):
+    (package / "scaler.py").write_text(PART)
+    (package / "caller.py").write_text(PARTS_CALLER.format(shift=0))
+    assert run(package, "i8") == "14 compiled"
+    (method,) = package.rglob("*.at_*.nbc")
+    written = method.stat().st_mtime_ns
+    (package / "caller.py").write_text(PARTS_CALLER.format(shift=1))
+    assert run(package, "i8") == "15 compiled"
+    assert [each.stat().st_mtime_ns for each in package.rglob("*.at_*.nbc")] == [written]
+    (package / "callee.py").write_text(CALLEE.format(factor=3))
+    assert run(package, "i8") == "22 compiled"
 
 
 def test_four_processes_on_a_cold_cache_leave_it_right(package):

@@ -1,4 +1,4 @@
-"""The three decorators behind all compiled code.
+"""The decorators behind all compiled code.
 
 `kernel` marks an entry from Python, `compiled` a helper that kernels call, and `part` a
 NamedTuple of arrays and numbers whose methods kernels call.
@@ -9,11 +9,10 @@ slice to another or return an array. Allocate in Python and fill in the kernel.
 """
 
 import gc
-import hashlib
-import pickle
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import FunctionType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
@@ -21,9 +20,10 @@ import numba
 import numpy as np
 from numba import extending
 
+from driftrl.jit.cache import dispatcher_for, users_code
 from driftrl.jit.complaints import explained
 from driftrl.jit.extremes import provide_extremes
-from driftrl.jit.fingerprint import fingerprint, is_ours
+from driftrl.jit.fingerprint import is_ours
 from driftrl.jit.interpreted import interpreted
 from driftrl.jit.methods import expose_method
 
@@ -36,6 +36,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 _numba: Any = numba
 _extending: Any = extending
 PARTS: dict[str, Any] = {}
+_CACHED_ALONE: set[Callable[..., Any]] = set()
 _compiling = threading.Lock()
 provide_extremes()
 
@@ -55,6 +56,21 @@ def _helper(function: F, **options: Any) -> F:
     return cast(F, _extending.register_jitable(**_OPTIONS, **options)(function))
 
 
+def cached_alone(method: F) -> F:
+    """For a part's long method, which a kernel in a later process then need not compile again."""
+    _CACHED_ALONE.add(method)
+    return method
+
+
+def _versions(method: FunctionType) -> Callable[[tuple[Any, ...]], Any]:
+    """What compiled code calls in place of a method, by the types of the arguments."""
+    if method in _CACHED_ALONE:
+        options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+        return cache(lambda signature: dispatcher_for(method, signature, **options))
+    compiled(method)
+    return lambda _: method
+
+
 def part_name(cls: type) -> str:
     """A part's name in saved files. Ours leave out the module, so that they can move."""
     return cls.__name__ if is_ours(cls) else f"{cls.__module__}.{cls.__qualname__}"
@@ -71,7 +87,7 @@ def part(cls: C) -> C:
     PARTS[part_name(cls)] = cls
     for name, member in vars(cls).items():
         if isinstance(member, FunctionType) and member.__module__ == cls.__module__:
-            expose_method(cls, name, compiled(member))
+            expose_method(cls, name, _versions(member))
     return cls
 
 
@@ -99,34 +115,9 @@ class Kernel(Generic[P, R]):
         if _numba.config.DISABLE_JIT:
             return interpreted(self._function)
         signature = tuple(_numba.typeof(arg) for arg in args)
-        original = self._function
-        sources: tuple[Any, ...] = original, *_part_classes(args)
-        # Numba names cache files after __qualname__, notices edits to one file only, and numbers
-        # a function's specialisations without a lock. A name per source and signature cures all.
-        identity = f"{fingerprint(sources)}{signature}{_numba.config.BOUNDSCHECK}"
-        function = FunctionType(original.__code__, original.__globals__, original.__name__)
-        function.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:20]
-        # The digest does not cover users' code, so theirs is compiled afresh in each process.
-        theirs = [each.__name__ for each in sources if not is_ours(each)]
-        with explained(theirs):
-            return cast(Callable[P, R], _machine_code(function, signature, is_cached=not theirs))
-
-
-def _machine_code(function: FunctionType, signature: tuple[Any, ...], is_cached: bool) -> Any:
-    try:
-        dispatcher = _numba.njit(function, nogil=True, cache=is_cached, **_OPTIONS)
-    except RuntimeError:  # No folder is writable.
-        dispatcher = _numba.njit(function, nogil=True, **_OPTIONS)
-    try:
-        try:
-            return dispatcher.compile(signature)
-        except (EOFError, pickle.UnpicklingError):  # A power cut left a cache file incomplete.
-            dispatcher.recompile()  # This empties the function's cache.
-            return dispatcher.compile(signature)
-    except OSError:  # The cache cannot be read or written, though the code may be compiled.
-        if not dispatcher.signatures:
-            dispatcher = _numba.njit(function, nogil=True, **_OPTIONS)
-        return dispatcher.compile(signature)
+        with explained(users_code(self._function, signature)):
+            dispatcher = dispatcher_for(self._function, signature, nogil=True, **_OPTIONS)
+        return cast(Callable[P, R], dispatcher.get_overload(signature))
 
 
 def kernel(function: Callable[P, R]) -> Kernel[P, R]:
@@ -155,11 +146,3 @@ def _type_key(values: tuple[Any, ...]) -> tuple[Any, ...]:
         elif isinstance(value, np.ndarray):
             key += value.dtype, value.ndim, value.flags.num
     return tuple(key)
-
-
-def _part_classes(values: tuple[Any, ...]) -> Iterator[type]:
-    for value in values:
-        if isinstance(value, tuple):
-            if hasattr(value, "_fields"):
-                yield type(value)
-            yield from _part_classes(value)

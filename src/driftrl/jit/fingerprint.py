@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-_COMPILER_FILES = ("compile.py", "extremes.py", "methods.py")
+_COMPILER_FILES = ("cache.py", "compile.py", "extremes.py", "methods.py")
 
 
 def is_ours(code: Any) -> bool:

@@ -23,11 +23,11 @@ class _PartAttributes(templates.AttributeTemplate):
         return template and types.BoundFunction(template, part_type)
 
 
-def expose_method(cls: type, name: str, function: Callable[..., Any]) -> None:
-    """`function` must already be callable from compiled code."""
+def expose_method(cls: type, name: str, version_for: Callable[[tuple[Any, ...]], Any]) -> None:
+    """`version_for` takes the arguments' types, and gives something that compiled code can call."""
 
     def resolve(typing_context: Any, arguments: Any, keywords: Any) -> tuple[Any, Any]:
-        function_type = typing_context.resolve_value_type(function)
+        function_type = typing_context.resolve_value_type(version_for(tuple(arguments)))
         return function_type, function_type.get_call_type(typing_context, arguments, keywords)
 
     class Method(templates.AbstractTemplate):

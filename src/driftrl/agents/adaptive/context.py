@@ -140,7 +140,7 @@ def set_time(context: Any, step: int) -> None:
         return
     features, turns = context["features"], (step - context["start"]) / context["period"]
     angle = 2 * math.pi * (turns - math.floor(turns))
-    turn, wave = complex(math.cos(angle), math.sin(angle)), 1 + 0j
+    turn_cos, turn_sin, cos, sin = math.cos(angle), math.sin(angle), 1.0, 0.0
     for index in range(FIRST_WAVE, len(features), 2):
-        wave *= turn
-        features[index], features[index + 1] = wave.imag, wave.real
+        cos, sin = cos * turn_cos - sin * turn_sin, cos * turn_sin + sin * turn_cos
+        features[index], features[index + 1] = sin, cos

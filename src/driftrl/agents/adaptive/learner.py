@@ -13,7 +13,7 @@ from driftrl.agents.contract.estimates import Estimates, TrackRecord
 from driftrl.agents.contract.knowledge import Knowledge
 from driftrl.agents.contract.task import Task
 from driftrl.core.arrays import Bools, Floats, Records
-from driftrl.jit.compile import compiled_apart, part
+from driftrl.jit.compile import cached_alone, compiled_apart, part
 from driftrl.jit.indexing import unsigned
 from driftrl.jit.random import Random
 
@@ -45,11 +45,13 @@ class Adaptive(NamedTuple):
             task.n_actions,
         )
 
+    @cached_alone
     def act(self, state: int, allowed: Bools) -> int:
         if not self.explorer.holds(state):
             _appraise_apart(self, state)
         return self.explorer.choose(state, allowed, self.random, self.tuning[0])
 
+    @cached_alone
     def observe(self, state: int, action: int, reward: float, next_state: int) -> None:
         model, planner, explorer, tuning = self.model, self.planner, self.explorer, self.tuning[0]
         if not explorer.holds(state):
