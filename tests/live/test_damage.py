@@ -129,6 +129,15 @@ def test_a_bad_index_is_refused(name, path, field, value, tmp_path):
         load(manifest, tmp_path)
 
 
+def test_a_guard_whose_leash_is_negative_is_refused(tmp_path):
+    driftrl.make_agent(n_states=2, n_actions=2, policy=[0, 1]).save(tmp_path / "guarded.npz")
+    manifest = FILE.read(tmp_path / "guarded.npz").manifest
+    load(manifest, tmp_path)
+    manifest["snapshot"]["fields"]["turn"]["leash"] = -1
+    with pytest.raises(driftrl.InputError, match="inconsistent"):
+        load(manifest, tmp_path)
+
+
 def test_a_small_file_cannot_ask_for_a_huge_array(tmp_path):
     manifest = manifest_of(HERE / "agents-1/q-learning.npz", tmp_path)
     huge = {"length": 10**12, "rows": np.zeros(0, np.int64), "values": np.ones((1, 2))}

@@ -34,7 +34,8 @@ def serve(
     try:
         from driftrl.service import gate, server
     except ModuleNotFoundError as error:
-        raise InputError(f"serve needs {error.name}: pip install 'driftrl[serve]'") from None
+        advice = "install driftrl with its extra 'serve', as by pip install '.[serve]' in a clone"
+        raise InputError(f"serve needs {error.name}: {advice}") from None
 
     if ":" not in controller:
         raise InputError(f"serve needs module:name, not {controller!r}")

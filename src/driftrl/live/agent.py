@@ -16,9 +16,7 @@ import numpy as np
 from driftrl.agents.contract import kernels
 from driftrl.agents.contract.arguments import checked_reward, veto_mask
 from driftrl.agents.contract.learner import to_unit, with_room
-from driftrl.agents.contract.offers import (
-    FollowsPlan,
-)
+from driftrl.agents.contract.offers import FollowsPlan
 from driftrl.agents.contract.python import PythonLearner, learner_range
 from driftrl.core.arrays import Bools, Floats, Ints, Records
 from driftrl.core.errors import InputError, UnsupportedError

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from keyword import iskeyword
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ class System:
         self.n_pairs = self.n_states * self.n_actions
         self._check_size()
         self.strides = strides_of([len(levels) for levels in self.levels])
+        self.action_ranks: Ints = np.argsort(np.argsort(self.actions))
         self.step, self.allowed = step, allowed
         known = *self.state, *self.signals, "action"
         self.step_call = None if step is None else Call("step", step, (*known, *self.inputs))
@@ -113,6 +115,10 @@ class System:
             raise InputError("this needs a System with a step function")
         results = call.each(columns, len(columns["action"]))
         return read_outcomes(results, self.levels, lambda row: call.shown(row_of(columns, row)))
+
+    def nearest_state(self, position: Iterable[float]) -> int:
+        """The number of the state whose levels are nearest to these positions."""
+        return sum(map(mul, map(round, position), self.strides.tolist()))
 
     def pair_positions(self, pairs: Ints) -> Floats:
         """The position of each state reading, for each of `pairs`."""

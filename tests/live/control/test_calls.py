@@ -177,3 +177,4 @@ def test_a_step_that_fails_at_a_real_reading_stops_only_an_unguarded_controller(
     with warnings.catch_warnings(action="ignore"):
         play(guarded, START, outside, sell)
     assert "ZeroDivisionError" in guarded.status().step.failure
+    assert "in your own code: step(" in str(guarded.status())

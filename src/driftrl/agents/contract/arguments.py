@@ -36,6 +36,9 @@ def checked_reward(reward: Any, reward_range: tuple[float, float]) -> float:
 
 def veto_mask(permitted: Any, actions: Labels) -> Bools:
     """From a boolean per action, a set of actions, or a list of their names."""
+    is_array = type(permitted) is np.ndarray
+    if is_array and permitted.dtype == np.bool_ and permitted.shape == (actions.count,):
+        return np.array(permitted)
     if could_be_numbers(permitted, actions.count):
         raise InputError(
             f"allowed={permitted!r} is ambiguous: it may be a mask or a list of actions. "

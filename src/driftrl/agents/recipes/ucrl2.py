@@ -85,7 +85,7 @@ class SlidingWindowUcrl(KnowsChanges):
 
 
 class Ucrl2b(Optimistic):
-    """UCRL2B (Fruit, Pirotta and Lazaric 2020): Bernstein sets, and no forgetting."""
+    """UCRL2B (Fruit, Pirotta and Lazaric 2019): Bernstein sets, and no forgetting."""
 
     alpha: Alpha = 0.9
     episode_rule: Literal["doubling", "printed"] = "doubling"

@@ -49,9 +49,7 @@ class Accounts:
     def ticket(self, unit: Unit, position: list[float]) -> Ticket | None:
         if self.guard is None:
             return None
-        state = 0
-        for place, levels in zip(position, self.system.levels, strict=True):
-            state = state * len(levels.values) + round(place)
+        state = self.system.nearest_state(position)
         self._choose = self._choose or _choose.bind(self.guard, unit.turn, state)
         return self._choose(self.guard, unit.turn, state)
 

@@ -57,6 +57,5 @@ def settings_apart(system: System, action: int) -> Ints:
     """How far each action is from this one. Words have no order, so all others are as far."""
     if system.action_levels.is_words:
         return (np.arange(system.n_actions) != action).astype(np.int64)
-    ranks = np.argsort(np.argsort(system.actions))
-    apart: Ints = np.abs(ranks - ranks[action])
+    apart: Ints = np.abs(system.action_ranks - system.action_ranks[action])
     return apart

@@ -27,7 +27,7 @@ class StepMatch:
     reward_error: float  # the mean absolute error
     reward_bias: float  # what came, less what it said
     state_error: float  # the mean, in levels
-    failure: str | None  # the last error that it raised
+    failure: str | None  # the last error that it raised, or that the rule raised in the model
     learned: LearnedMatch | None  # what is used in its place, or to correct it
 
 
@@ -72,18 +72,19 @@ class Status:
         ]
         if self.period:
             lines.append(f"The outside readings repeat every {self.period:,.6g} decisions.")
-        if (step := self.step) and (step.checked or step.failure):
+        if (step := self.step) and step.checked:
             lines.append(
                 f"The step function gave {step.matched:.1%} of recent outcomes exactly. It is off "
                 f"by {step.reward_error:.3g} in reward and {step.state_error:.3g} levels in state."
             )
-            lines += [f"It has failed: {step.failure}"] * bool(step.failure)
         if step and (learned := step.learned) and learned.checked:
             lines.append(
                 f"It has learned from experience how to predict {', '.join(learned.corrects)}. On "
                 f"new outcomes it is off by {learned.reward_error:.3g} in reward and "
                 f"{learned.state_error:.3g} levels in state."
             )
+        if step and step.failure:
+            lines.append(f"The latest error in your own code: {step.failure}")
         lines += [
             f"Forecasts of {name} are off by {each.error:.3g}, and its last value by "
             f"{each.error_of_last_value:.3g}."

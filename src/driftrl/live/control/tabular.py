@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from driftrl.agents.contract.task import Task
 from driftrl.agents.forecast.mechanics.experience import Experience, Step
 from driftrl.agents.recipes.registry import RECIPES
@@ -22,7 +20,7 @@ class Tabular:
         self._start()
 
     def choose(self, position: list[float], allowed: Bools) -> int:
-        state = self._nearest(position)
+        state = self.system.nearest_state(position)
         # Between levels, what is allowed may differ from what is at the nearest.
         if not (allowed & self._allowed[state]).any():
             return int(allowed.argmax())
@@ -60,7 +58,5 @@ class Tabular:
         self.agent = make_agent(_AGENT, *sizes, seed=self._seed, allowed=self._allowed)
 
     def _state(self, readings: Mapping[str, Any]) -> int:
-        return self._nearest([each.position(readings[each.name]) for each in self.system.levels])
-
-    def _nearest(self, position: list[float]) -> int:
-        return int(np.rint(position) @ self.system.strides)
+        levels = self.system.levels
+        return self.system.nearest_state(each.position(readings[each.name]) for each in levels)

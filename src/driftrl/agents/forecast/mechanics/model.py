@@ -38,7 +38,6 @@ class Model:
         self.experience, self.rows, self.era = experience, rows, int(rows[:, -1].max(initial=0))
         axes = *system.levels, system.action_levels
         self._is_word = np.array([each.is_words for each in axes])
-        self._ranks = np.argsort(np.argsort(system.actions)).astype(np.float64)
         spans = np.array([max(1, len(each) - 1) for each in axes])
         self._middles = np.where(self._is_word, 0, spans / 2)
         self._units = np.where(self._is_word, 1, spans / 3)
@@ -124,7 +123,7 @@ class Model:
 
     def places(self, situations: Floats) -> Floats:
         """The state and the action as coordinates, which span 3 across their levels."""
-        ranks = self._ranks[situations[:, self.experience.action].astype(np.int64)]
+        ranks = self.system.action_ranks[situations[:, self.experience.action].astype(np.int64)]
         found = np.column_stack([self.experience.positions(situations), ranks])
         return (found - self._middles) / self._units
 

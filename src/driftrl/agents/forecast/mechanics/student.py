@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import compress
-from operator import mul
 
 import numpy as np
 
@@ -89,7 +88,7 @@ class Student:
 
     def is_sure(self, levels: list[int], action: int) -> bool:
         """Whether it claims to know this pair, so that an error there would be news."""
-        state = sum(map(mul, levels, self.system.strides.tolist()))
+        state = self.system.nearest_state(levels)
         bonus = self.prober.bonus[state * self.system.n_actions + action]
         return bool(bonus <= _SURE * self.model.targets[0].size)
 
