@@ -199,6 +199,16 @@ def test_the_journal_exports_as_a_log(tmp_path, name, is_timed):
         assert kept.controller.fit(tmp_path / name, unit="unit").known == 200
 
 
+def test_decisions_with_no_time_are_exported_at_the_usual_pace(tmp_path):
+    kept = Kept(tmp_path / "state")
+    for unit, hour in ("a", 1), ("a", 2), ("b", None), ("a", None), ("a", None), ("b", None):
+        kept.decide(START, unit=unit, time=hour and f"2026-01-01T0{hour}:00")
+    assert "4 decisions had no time" in export_log(tmp_path / "state", tmp_path / "a.csv", False)[2]
+    rows = (tmp_path / "a.csv").read_text().splitlines()[1:]
+    assert [int(row[11:13]) for row in rows] == [1, 2, 2, 3, 4, 3]
+    assert Controller(shop()).fit(tmp_path / "a.csv", unit="unit").rows == 6
+
+
 def test_an_export_has_what_was_really_done(tmp_path, driftrl):
     kept = Kept(tmp_path / "state")
     kept.observe(kept.decide(START, unit="=1+1").id, -2, {"stock": 4, "demand": 3}, action=2)

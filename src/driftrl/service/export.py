@@ -38,6 +38,9 @@ def export_log(folder: Path, file: Path, overwrite: bool) -> list[str]:
                 "apostrophe. A .parquet file keeps them as they are."
             )
     if times.notna().any():
+        if times.hasnans:
+            notes.append(f"{times.isna().sum():,} decisions had no time, and got the usual pace.")
+            times = _filled(times, units)
         if times.abs().max() < _LATEST_DATE:
             times = pd.to_datetime(times, unit="s").dt.round("us")
         log.insert(0, _free_name("time", log), times)
@@ -78,6 +81,16 @@ def _decisions(folder: Path, inputs: Collection[str]) -> pd.DataFrame:
     if not rows:
         raise InputError(f"the journal in {folder} holds no decision yet")
     return pd.DataFrame(list(rows.values()), index=list(rows))
+
+
+def _filled(times: "pd.Series[float]", units: "pd.Series[str]") -> "pd.Series[float]":
+    """As the controller does, it puts such a decision one usual step after its unit's last."""
+    gaps = times.dropna().groupby(units).diff()
+    pace = gaps[gaps > 0].median() if (gaps > 0).any() else 1.0
+    # A unit that starts with no time joins the others.
+    times = times.where(units.duplicated(), times.ffill().bfill())
+    steps = times.groupby([units, times.notna().groupby(units).cumsum()]).cumcount()
+    return times.groupby(units).ffill() + pace * steps
 
 
 def _free_name(name: str, log: pd.DataFrame) -> str:

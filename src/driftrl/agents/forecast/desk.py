@@ -51,6 +51,8 @@ def appraise(desk: Desk, clock: float, signals: Floats, ahead: Floats) -> int:
             agenda["has_strayed"] |= not lattice.covers(reading, ahead[lead, reading])
     if agenda["has_strayed"]:
         return NODES
+    # Rows are still waiting if their inputs never came, or if a review left them for later.
+    settle(desk.model, track)
     row = track.rows[now % len(track.rows)]
     track.clocks[now % len(track.rows)] = clock
     for reading in range(len(row)):

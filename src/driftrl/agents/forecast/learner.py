@@ -32,6 +32,8 @@ _CATCH_UP_STEPS = 48
 # Draws from the learned tails would feed those very tails, so a hidden input is taken as normal.
 _NORMAL = np.array([NormalDist(0, 1.25).inv_cdf((rank + 0.5) / 100) for rank in range(100)])
 _NODE_ROWS = 8192
+# A fleet's whole history would hold up one decision for seconds.
+_REPLAYED_IN_A_DECISION = 2**16
 _SMALL_SYSTEM = 5000  # pairs
 
 
@@ -164,9 +166,15 @@ class ForecastLearner:
             self.agenda["review_at"] += LATEST_ROWS
         else:
             present = np.append(signals, np.full(len(self.system.inputs), np.nan))
-            self.take_stock(chore == chores.REVIEW, present[None], ahead)
+            self.take_stock(chore == chores.REVIEW, present[None], ahead, _REPLAYED_IN_A_DECISION)
 
-    def take_stock(self, is_review_due: bool, present: Floats, ahead: Floats) -> None:
+    def review(self) -> None:
+        """Learn from the whole history now, since no decision is waiting."""
+        self.take_stock(True, self.nothing_ahead, self.nothing_ahead, self.forecaster.rows_kept + 1)
+
+    def take_stock(
+        self, is_review_due: bool, present: Floats, ahead: Floats, most_replayed: int
+    ) -> None:
         """Move the nodes, and review the forecaster if it is time or the readings outgrew it."""
         agenda, forecaster = self.agenda[0], self.forecaster
         values = np.concatenate([forecaster.recent_values(_NODE_ROWS), present])
@@ -174,7 +182,7 @@ class ForecastLearner:
         self.scribe.cover(values, ahead)
         agenda["has_strayed"], self._desk = False, None
         if is_review_due or (np.ptp(self.scribe.seen, axis=0) > 2 * before).any():
-            forecaster.review()
+            forecaster.review(most_replayed)
             wait = max(1, forecaster.rows_kept // 2)
             agenda["full_review_at"] = agenda["rows"] + wait
             agenda["review_at"] = agenda["rows"] + min(wait, max(LATEST_ROWS, wait // 32))

@@ -20,7 +20,7 @@ from driftrl.agents.forecast.mechanics.student import Student
 from driftrl.agents.forecast.outside.forecaster import MOST_ROWS, MOST_SLOTS, Forecaster
 from driftrl.agents.forecast.outside.form import Cycle
 from driftrl.agents.forecast.outside.predictor import Predictor
-from driftrl.agents.forecast.outside.track import MOST_UNSETTLED, WEEK, Track, new_rows
+from driftrl.agents.forecast.outside.track import WEEK, Track, new_rows
 from driftrl.agents.forecast.planning.sweeping import Sweeper
 from driftrl.core.errors import InputError
 from driftrl.jit.fingerprint import fingerprint
@@ -87,7 +87,7 @@ def restore(learner: ForecastLearner, knowledge: dict[str, Any], snapshot: dict[
     if not is_exact:
         _carry_over(learner, knowledge)
         learner.agenda["rows"] = forecaster.rows_kept
-        learner.take_stock(True, learner.nothing_ahead, learner.nothing_ahead)
+        learner.review()
         return "forecasts and plans"
     _restore_forecaster(forecaster, snapshot)
     _fill([learner.agenda], [snapshot["agenda"]])
@@ -171,7 +171,7 @@ def _restore_forecaster(forecaster: Forecaster, snapshot: dict[str, Any]) -> Non
         )
         marks = track.marks[0]
         require(marks["written"] == written, "a history")
-        within(marks["settled"], max(0, written - 2 * MOST_UNSETTLED), written + 1, "a history")
+        within(marks["settled"], max(0, written - MOST_ROWS), written + 1, "a history")
         within(marks["slot"], 0, max(1, WEEK * cycle.slots), "a history")
         forecaster.tracks[unit] = track
 

@@ -63,6 +63,7 @@ class Standing(NamedTuple):
     gain: float
     interval: tuple[float, float]
     allowance: float
+    wait: int  # about how many steps the allowance must grow for before the learner may act
 
 
 @part
@@ -225,6 +226,9 @@ class Guard(NamedTuple):
         books, ledger = self.books[0], self.ledgers[0]
         gain, share = float(ledger["gain"]), float(books["odds"] / (1 + books["odds"]))
         margin = self.doubt(0)
+        growth = _SPENT_SHARE * books["max_loss"] * self.arms[RULE]["size"]
+        shortfall = self.reserve() - self.slack()
+        is_waiting = shortfall > 0 and growth > 0 and not books["odds"]
         return Standing(
             "learner" if self.has_handed_over() else "rule",
             share,
@@ -232,4 +236,5 @@ class Guard(NamedTuple):
             gain,
             (gain - margin, gain + margin),
             float(ledger["allowance"]),
+            math.ceil(min(shortfall / growth, 1e18)) if is_waiting else 0,
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driftrl.agents.forecast.learner import ForecastLearner
+from driftrl.agents.forecast.mechanics.slips import BEYOND_BELIEF
 from driftrl.agents.guard.ledger import NO_MODEL, Guard, Modelled, Ticket
 from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
@@ -16,6 +17,7 @@ from driftrl.live.control.units import Entry, Outcome, Unit
 from driftrl.systems.rules import Rule
 from driftrl.systems.system import System
 
+_USUAL_MEMORY = 50
 _RIGHT_MOVES = 1e-3  # the mean error of the next state, in levels
 
 
@@ -42,6 +44,7 @@ class Accounts:
     random: Random
     learner: ForecastLearner
     tally: StepTally = field(default_factory=StepTally)
+    usual: float = math.nan  # the rule's recent mean reward in the model
     _choose: Any = None
     _count: Any = None
     _draw: Any = None
@@ -83,9 +86,25 @@ class Accounts:
             # The outcome is real whatever the model makes of it, so it must still be counted.
             self.tally.failure, unit.shadow = str(error), None
         if self.guard and entry.ticket:
+            said = self._believable(unit, said, outcome.reward)
             counted = self.guard, unit.turn, entry.ticket, outcome.reward, said
             self._count = self._count or _count.bind(*counted)
             self._count(*counted)
+
+    def _believable(self, unit: Unit, said: Modelled, reward: float) -> Modelled:
+        """A faulty reading would credit the learner with escaping a loss that no one suffered."""
+        assert self.guard
+        # A step function that gave this reward may well say that the rule would have fared worse.
+        claim = said.baseline if self.learner.student.is_learned else said.taken
+        least = abs(claim) / BEYOND_BELIEF
+        if least > abs(reward) and least > self.guard.books[0]["largest"]:
+            unit.shadow = None
+            return Modelled(self.usual, self.usual, False)
+        if math.isnan(self.usual):
+            self.usual = said.baseline
+        elif not math.isnan(said.baseline):
+            self.usual += (said.baseline - self.usual) / _USUAL_MEMORY
+        return said
 
     def _shadow_step(
         self, unit: Unit, entry: Entry, inputs: dict[str, Any]

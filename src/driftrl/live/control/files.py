@@ -25,6 +25,8 @@ def manifest_of(memory: Memory) -> dict[str, Any]:
         "outline": _outline(memory),
         "period": memory.learner.forecaster.period,
         "counts": [memory.decisions, memory.observed, memory.reward],
+        "patience": memory.patience,
+        "usual_baseline": accounts.usual,
         "random": accounts.random,
         "guard": accounts.guard and list(accounts.guard),
         "tally": vars(accounts.tally),
@@ -51,6 +53,7 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
     rebuilt = restore(memory.learner, manifest["knowledge"], manifest["snapshot"])
     decisions, observed, reward = manifest["counts"]
     memory.decisions, memory.observed, memory.reward = int(decisions), int(observed), float(reward)
+    memory.patience = int(manifest.get("patience", memory.patience))
     is_same = manifest["outline"] == _outline(memory)
     is_guarded = bool(accounts.guard and manifest["guard"])
     restore_fields(accounts.random, manifest["random"])
@@ -61,6 +64,7 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
         memory.tabular.restore(None if rebuilt else manifest["tabular"])
     if not rebuilt:
         accounts.tally = StepTally(**manifest["tally"])
+        accounts.usual = float(manifest.get("usual_baseline", accounts.usual))
     for stored, turn in zip(manifest["units"], manifest["turns"], strict=True):
         unit = memory.units[stored["name"]] = Unit(**{key: stored[key] for key in _UNIT_FIELDS})
         if is_guarded:

@@ -24,9 +24,10 @@ from driftrl.live.control.inference import Belief, drawn_value, explaining_value
 from driftrl.live.control.mechanics import rule_action, settings_apart
 from driftrl.live.control.tabular import Tabular
 from driftrl.live.control.units import (
+    LEAST_PATIENCE,
     MAX_PENDING,
     MAX_UNITS,
-    PATIENCE,
+    MOST_PATIENCE,
     Decision,
     Entry,
     Outcome,
@@ -38,6 +39,7 @@ from driftrl.systems.system import System
 
 _GAP = 1.5  # in usual intervals between decisions
 _PACE_ROWS = 16
+_YEAR_5000 = 9.6e10  # in seconds
 
 
 class Memory:
@@ -55,6 +57,7 @@ class Memory:
         self.units: OrderedDict[str, Unit] = OrderedDict()  # the least recently used first
         self.pending: OrderedDict[int, Entry] = OrderedDict()
         self.decisions, self.observed, self.reward = 0, 0, 0.0
+        self.patience = LEAST_PATIENCE
         self.moves = 0  # the calls that got as far as changing something
 
     def _note_failure(self, error: InputError) -> None:
@@ -68,8 +71,14 @@ class Memory:
         is_timed = forecaster.is_timed if forecaster.tracks else starts_timed
         if time is not None and not is_timed:
             raise InputError("time must be given from the first decision on, and was not")
-        if not is_timed and forecaster.period and forecaster.period.is_seconds:
-            raise InputError("period is a duration, so decisions need a time")
+        if forecaster.period and forecaster.period.is_seconds:
+            if not is_timed:
+                raise InputError("period is a duration, so decisions need a time")
+            if time is not None and time > _YEAR_5000:
+                raise InputError(
+                    f"time counts seconds, and {time:.0f} is past the year 5000. "
+                    "If it is in milliseconds, divide it by 1000"
+                )
         return is_timed
 
     def decide(self, request: Request) -> Decision:
@@ -167,6 +176,9 @@ class Memory:
         unit.waiting.remove(id)
         self.observed += 1
         self.reward += reward
+        late_by = self.learner.forecaster.tracks[entry.unit].written() - entry.step
+        if 2 * late_by > self.patience:
+            self.patience = min(MOST_PATIENCE, 2 * late_by)
         if unit.queue and unit.queue[0].decision.id <= id:
             entry.outcome = Outcome(reward, values, action)
             unit.observed += 1
@@ -241,7 +253,7 @@ class Memory:
 
     def _count_in_order(self, unit: Unit) -> None:
         queue = unit.queue
-        while queue and (queue[0].outcome or unit.observed > PATIENCE):
+        while queue and (queue[0].outcome or unit.observed > self.patience):
             entry = queue.popleft()
             if entry.outcome:
                 unit.observed -= 1

@@ -11,8 +11,9 @@ from driftrl.core.arrays import Bools, Floats, Records
 
 MAX_UNITS = 10_000
 MAX_PENDING = 100_000
-# A unit's outcomes are counted in order. One that is missing is waited for this many later ones.
-PATIENCE = 256
+# A unit's outcomes are counted in order. One that is missing is waited for while later ones come
+# in: for twice as many as any outcome has been late by, within these bounds.
+LEAST_PATIENCE, MOST_PATIENCE = 8, 256
 
 
 class Decision(NamedTuple):

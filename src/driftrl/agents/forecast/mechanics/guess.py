@@ -8,6 +8,7 @@ import numpy as np
 
 from driftrl.agents.forecast.mechanics.experience import Experience
 from driftrl.agents.forecast.mechanics.rescaling import best_factors, rescaled, unexplained
+from driftrl.agents.forecast.mechanics.slips import are_slips
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
 from driftrl.systems.outcomes import Outcomes
@@ -43,6 +44,13 @@ class FirstGuess:
                     return np.concatenate(kept), list(map(np.concatenate, zip(*said, strict=True)))
         return rows[:0], [np.empty((0, min(width, MOST_WORDS))) for width in self.widths]
 
+    def believed(self, rows: Floats) -> tuple[Floats, list[Floats]]:
+        """As `usable`, less the slips, one of which would outweigh all the other rows."""
+        rows, said = self.usable(rows)
+        outside, seen = rows[:, self.experience.outside], rows[:, self.experience.reward]
+        is_kept = ~are_slips(outside, said[0][:, 0], seen)
+        return rows[is_kept], [each[is_kept] for each in said]
+
     def outcomes(self, situations: Floats, columns: Columns | None = None) -> Outcomes:
         if self.system.step_call:
             given = columns or self.experience.columns(situations)
@@ -70,7 +78,7 @@ class FirstGuess:
 
     def _rescale(self, rows: Floats, hint: Floats) -> None:
         rows = rows[~np.isnan(rows[:, self.experience.outside]).any(axis=1)]
-        rows = self.usable(rows[:: 1 + len(rows) // _MOST_TO_RESCALE])[0]
+        rows = self.believed(rows[:: 1 + len(rows) // _MOST_TO_RESCALE])[0]
         if len(rows) < _LEAST_TO_RESCALE:
             return
         seen, columns = np.hstack(self.seen(rows)).T, self.experience.columns(rows)

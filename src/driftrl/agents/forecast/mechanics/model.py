@@ -47,7 +47,7 @@ class Model:
         self.hint, self.factors = hint, self._guess.factors
         about = system, self._is_word, int(self._guess.is_read.sum()), self.era
         self.targets = [Target(*about, index, each) for index, each in enumerate(choices)]
-        rows, said = self._guess.usable(rows)
+        rows, said = self._guess.believed(rows)
         if len(rows) >= _LEAST_ROWS:
             self._fit(rows, said, effort)
         self.shows_change = any(each.shows_change for each in self.targets)

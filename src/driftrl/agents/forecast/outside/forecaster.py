@@ -114,14 +114,18 @@ class Forecaster:
             strays = max(strays, np.mean((column < low) | (column > high)))
         return bool(strays > _STRAY_SHARE)
 
-    def review(self) -> None:
+    def review(self, most_replayed: int) -> None:
+        """Beyond about `most_replayed` rows, a unit's history waits for its next decision."""
         values = self.recent_values(4 * _TRIAL_ROWS)
         cycles = self._cycles()
         scales = self._best_scales(values, cycles[0])
         self.cycle = self._best_cycle(scales, cycles)
         self.model = Predictor.new(scales, self.cycle, self.n_signals)
-        for unit, track in self.tracks.items():
-            self.tracks[unit] = self._replayed(self.model, track, 0)
+        waiting = len(self.tracks) - sum(1 for _ in self._tails(most_replayed))
+        for place, (unit, track) in enumerate(self.tracks.items()):
+            self.tracks[unit] = _rewound(track, 0, self.cycle.slots)
+            if place >= waiting:
+                catch_up(self.model, self.tracks[unit])
 
     def _tails(self, count: int) -> Iterator[tuple[Track, int]]:
         for track in reversed(self.tracks.values()):
@@ -132,18 +136,10 @@ class Forecaster:
             count -= taken
             yield track, written - taken
 
-    def _replayed(self, model: Predictor, track: Track, first: int) -> Track:
-        written = track.written()
-        # The row after the last may already hold the decision that is being made.
-        first = max(first, written - len(track.rows) + 1)
-        fresh = Track.over(track.rows, track.clocks, first, written, int(model.about[0]["slots"]))
-        catch_up(model, fresh)
-        return fresh
-
     def _likelihoods(self, scales: Records, cycle: Cycle, count: int) -> Floats:
         model = Predictor.new(scales, cycle, self.n_signals)
         for track, first in reversed(list(self._tails(count))):
-            self._replayed(model, track, first)
+            catch_up(model, _rewound(track, first, cycle.slots))
         return model.tallies["likelihood"]
 
     def _best_scales(self, values: Floats, cycle: Cycle) -> Records:
@@ -198,6 +194,14 @@ class Forecaster:
             for period in dict.fromkeys(periods)
             for slots in _slot_counts(period / pace)
         ]
+
+
+def _rewound(track: Track, first: int, slots: int) -> Track:
+    """The same rows, with those from step `first` on still to be learned."""
+    written = track.written()
+    # The row after the last may already hold the decision that is being made.
+    first = max(first, written - len(track.rows) + 1)
+    return Track.over(track.rows, track.clocks, first, written, slots)
 
 
 def _slot_counts(steps: float) -> list[int]:

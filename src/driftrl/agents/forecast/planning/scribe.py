@@ -23,7 +23,7 @@ _CALLS = 1_200_000  # of `step`, if every cell were asked for
 _LEAST_CELLS, _MOST_CELLS, _MOST_NODES = 12, 2**17, 128
 # A learned step is smooth, and every page is written again each time that it is fitted.
 _LEARNED = 400_000, 400, 64  # the most calls, cells and nodes
-_LEARNED_CALLS_AT_ONCE = 50_000
+_CALLS_TOGETHER = 50_000
 _STEPS_BACK = 0.02, 0.1, 0.3, 0.6, 1.0  # toward a usual reading, from one at which `step` fails
 
 Mechanics = Callable[[Columns], Outcomes]
@@ -49,7 +49,7 @@ class Scribe:
         self.strides[axes] = strides_of([len(system.levels[axis]) for axis in axes])
         self._number: Ints = (self._places @ self.strides).astype(np.int64)
         self.forget()
-        self._store(system.trial_point, allowed, table)
+        self._store([system.trial_point], allowed, table)
 
     @property
     def most_nodes(self) -> int:
@@ -104,26 +104,27 @@ class Scribe:
         self.pages = self.pages._replace(page_of=page_of)
 
     def write_wanted(self) -> None:
-        is_few = len(self.pages.page_of) * self.system.n_pairs <= _LEARNED_CALLS_AT_ONCE
-        if self.is_learned and is_few and not self.system.allowed_varies:
-            # If `step` fails at some node, the pages are written one by one.
-            with suppress(InputError):
-                self._write_all()
-        for cell in np.flatnonzero(self.pages.page_of == WANTED).tolist():
-            self.pages.page_of[cell] = UNWRITTEN
+        page_of = self.pages.page_of
+        is_few = len(page_of) * self.system.n_pairs <= _CALLS_TOGETHER
+        if not self.system.allowed_varies and (is_few or not self.is_learned):
+            # A learned step rounds a page by its company, so that is always all the others.
+            cells = np.flatnonzero(page_of < 0 if self.is_learned else page_of == WANTED).tolist()
+            batch = max(1, _CALLS_TOGETHER // self.system.n_pairs)
+            for first in range(0, len(cells), batch):
+                # If `step` fails at some node, the pages are written one by one.
+                with suppress(InputError):
+                    self._write_together(cells[first : first + batch])
+        for cell in np.flatnonzero(page_of == WANTED).tolist():
+            page_of[cell] = UNWRITTEN
             point = self._point_of(cell)
-            page = self._store(self.as_given(point), *self._table_near(point))
-            self.pages.page_of[cell] = page
+            (page_of[cell],) = self._store([self.as_given(point)], *self._table_near(point))
 
-    def _write_all(self) -> None:
-        """A learned step takes about as long for a small page as for many."""
-        cells = np.flatnonzero(self.pages.page_of < 0).tolist()
+    def _write_together(self, cells: list[int]) -> None:
+        """A small page by itself takes longer to set up than to fill."""
         points = [self.as_given(self._point_of(cell)) for cell in cells]
         allowed = self.system.allowed_at(self.system.trial_point)
-        tables = tabulate(self.system, points, np.flatnonzero(allowed), self.mechanics)
-        for index, (cell, point) in enumerate(zip(cells, points, strict=True)):
-            page = self._store(point, allowed, Table._make(each[index, None] for each in tables))
-            self.pages.page_of[cell] = page
+        table = tabulate(self.system, points, np.flatnonzero(allowed), self.mechanics)
+        self.pages.page_of[cells] = self._store(points, allowed, table)
 
     def _point_of(self, cell: int) -> list[float]:
         point: list[float] = []
@@ -191,9 +192,9 @@ class Scribe:
     def _moves(self, axis: int, allowed: Bools, table: Table) -> Ints | None:
         """The level of `axis` that follows each level, if nothing else has a say."""
         before = self._places[np.nonzero(allowed)[0], axis]
-        after = self._places[table.next_state[0], axis]
+        after = self._places[table.next_state, axis]
         following = np.zeros(len(self.system.levels[axis]), np.int64)
-        following[before] = after[:, 0]
+        following[before] = after[0, :, 0]
         return following if (after == following[before, None]).all() else None
 
     def _find_counter(self, allowed: Bools, table: Table) -> tuple[int | None, Ints]:
@@ -208,25 +209,28 @@ class Scribe:
     def drop_counter(self) -> None:
         self._counter, self.following = None, np.zeros(1, np.int64)
 
-    def _store(self, point: tuple[Any, ...], allowed: Bools, table: Table) -> int:
+    def _store(self, points: list[tuple[Any, ...]], allowed: Bools, table: Table) -> list[int]:
+        """Return the page of each point."""
         if self._counter is not None:
             moves = self._moves(self._counter, allowed, table)
             if moves is None or not np.array_equal(moves, self.following):
                 self.drop_counter()
         width = table.chance.shape[2]
-        self.make_room(width)
-        page = self._page_at[point] = self._free.pop()
+        self.make_room(width, len(points))
+        taken = [self._free.pop() for _ in points]
+        self._page_at.update(zip(points, taken, strict=True))
         states, actions = np.nonzero(allowed)
         pairs, pages = self._number[states] * self.system.n_actions + actions, self.pages
-        pages.reward[page], pages.next_state[page], pages.chance[page] = -np.inf, 0, 0
-        pages.reward[page, pairs] = (table.chance[0] * table.reward[0]).sum(axis=1)
-        pages.next_state[page, :width][:, pairs] = self._number[table.next_state[0]].T
-        pages.chance[page, :width][:, pairs] = table.chance[0].T
-        return page
+        pages.reward[taken], pages.next_state[taken], pages.chance[taken] = -np.inf, 0, 0
+        rows = np.array(taken)[:, None]
+        pages.reward[rows, pairs] = (table.chance * table.reward).sum(axis=2)
+        pages.next_state[rows, :width, pairs] = self._number[table.next_state]
+        pages.chance[rows, :width, pairs] = table.chance
+        return taken
 
-    def make_room(self, width: int) -> None:
+    def make_room(self, width: int, needed: int = 1) -> None:
         count, present, pairs = self.pages.chance.shape
-        more = 0 if self._free else max(4, count // 2)
+        more = 0 if len(self._free) >= needed else max(4, count // 2, needed - len(self._free))
         wider = max(0, width - present)
         if more or wider:
             size = (count + more) * (present + wider) * pairs

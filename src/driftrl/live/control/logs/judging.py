@@ -14,7 +14,7 @@ from driftrl.live.control.logs.learning import learn
 from driftrl.live.control.logs.merging import Receipts
 from driftrl.live.control.logs.plant import Plant
 from driftrl.live.control.logs.replay import Replay, replay
-from driftrl.live.control.logs.rows import Rows
+from driftrl.live.control.logs.rows import Rows, outside_at
 from driftrl.live.control.logs.verdict import Stretch, Verdict
 from driftrl.live.control.memory import Memory
 
@@ -38,14 +38,22 @@ def judge(twin: Memory, receipts: Receipts, log: Rows, seed: int, notes: list[st
         learn(twin, receipts, log.take(log.instant < log.instant[rows[0]]))
         notes.append(f"The last {len(rows):,} rows were replayed, after learning the earlier ones.")
     log = log.take(rows)
-    evidence = log.take(log.is_whole & ~np.isnan(log.next_position).any(axis=1))
+    evidence = np.flatnonzero(log.is_whole & ~np.isnan(log.next_position).any(axis=1))
     if len(evidence) < LEAST_ROWS:
         reason = (
             f"Only {len(evidence):,} rows show a whole step and the state that followed, and "
             f"{LEAST_ROWS} are needed."
         )
         return Verdict(_UNKNOWN, reason, notes=tuple(notes))
-    plant, playable = Plant(evidence), _playable(log)
+    plant = Plant(log.take(evidence))
+    if len(wild := evidence[plant.is_wild]):
+        notes.append(
+            f"Left out {len(wild):,} rows whose outside readings are wild and do not fit their "
+            f"rewards, such as {outside_at(log.system, log.outside[wild[0]].tolist())}."
+        )
+        plant = Plant(log.take(evidence[~plant.is_wild]))
+        log = log.take(np.delete(np.arange(len(log)), wild))
+    playable = _playable(log)
     if len(playable) < len(log):
         notes.append(f"{len(log) - len(playable):,} rows lack a reading, and were passed over.")
     verdict = _weighed(plant, replay(twin, plant, playable, seed), playable)

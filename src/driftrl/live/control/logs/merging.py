@@ -107,7 +107,7 @@ def merge(memory: Memory, receipts: Receipts, log: Rows) -> None:
 def review(memory: Memory) -> None:
     learner = memory.learner
     learner.agenda["rows"] = max(learner.agenda[0]["rows"], learner.forecaster.rows_kept)
-    learner.take_stock(True, learner.nothing_ahead, learner.nothing_ahead)
+    learner.review()
     learner.restart_planning()
 
 

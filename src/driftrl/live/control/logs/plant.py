@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from driftrl.agents.forecast.mechanics.slips import are_slips
 from driftrl.core.arrays import Bools, Floats
 from driftrl.core.errors import InputError
 from driftrl.live.control.logs.rows import Rows, outside_at, state_at
@@ -62,6 +63,7 @@ class Plant:
             has_chances |= len(chances) > 1
             said[row] = chances @ outcomes
             is_listed[row] = (np.abs(outcomes - seen[row]) <= tolerance).all(axis=1).any()
+        self.is_wild = are_slips(log.outside, said[:, 0], log.reward)
         self.matched, self._misses = float(is_listed.mean()), seen - said
         spread = max(log.reward.std(), said[:, 0].std())
         prices = np.array([1.0, *spread / np.maximum(log.position.std(axis=0), 0.5)])
@@ -71,7 +73,7 @@ class Plant:
         self._starts = np.append(0, np.cumsum(np.bincount(group)))
         points /= self._scale
         # A lone miss among rows that agree is a slip in the log, and no fault of the step function.
-        is_slip = _are_slips(points, is_listed)
+        is_slip = _are_lone_misses(points, is_listed)
         misses = np.where(is_slip[:, None], 0.0, self._priced)
         self._noise, self._drift, has_pattern = _roughness(points, misses)
         if system.step is None:
@@ -156,7 +158,7 @@ def _scale_of(log: Rows, points: Floats) -> Floats:
     return scale
 
 
-def _are_slips(points: Floats, is_listed: Bools) -> Bools:
+def _are_lone_misses(points: Floats, is_listed: Bools) -> Bools:
     is_slip = np.zeros(len(points), np.bool_)
     if 1 - _MOST_SLIPS <= is_listed.mean() < 1:
         distances = KDTree(points[is_listed]).query(points[~is_listed])[0]
