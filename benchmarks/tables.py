@@ -40,7 +40,14 @@ def best_rival(results):
 
 
 def by_environment(folder):
-    return {each.comparison.label: each.results for each in driftrl.load_results(folder).compared}
+    """A label that comes again, with another horizon, says so."""
+    found = {}
+    for each in driftrl.load_results(folder).compared:
+        label = each.comparison.label
+        found[f"{label}`, `horizon={each.results.horizon}" if label in found else label] = (
+            each.results
+        )
+    return found
 
 
 def suite(environments):

@@ -59,6 +59,21 @@ def test_a_slip_does_not_stop_a_wrong_step_function_from_being_corrected():
     assert "reward" in controller.status().step.learned.corrects
 
 
+def test_a_run_of_dreadful_rewards_is_studied_at_once():
+    def broken(stock, action, demand):
+        reward, after = sell(stock, action, demand)
+        return reward - 200 * (action < 9), after
+
+    controller = driftrl.Controller(shop(None))
+    play(controller, START, demands(900), sell)
+    student = controller._memory.learner.student
+    while student.experience.steps:
+        play(controller, START, demands(1), sell)
+    assert student.progress.due > 90
+    play(controller, START, demands(30), broken)
+    assert controller.status().step.learned.changes
+
+
 def test_a_slip_needs_both_a_wild_reading_and_a_reward_that_never_came():
     outside, seen = np.arange(40.0)[:, None], np.ones(40)
     outside[:2], said = 999, seen.copy()

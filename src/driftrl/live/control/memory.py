@@ -207,7 +207,7 @@ class Memory:
             self.tabular.learn(step)
             if len(steps) >= MOST_BETWEEN_CHECKS:
                 student.experience.gather()
-        elif len(steps) >= student.progress.due:
+        elif student.is_check_due():
             self.study(at_once=False)
 
     def _learn_once_followed(self, unit: Unit, entry: Entry, step: Step) -> None:

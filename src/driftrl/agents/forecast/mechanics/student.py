@@ -20,7 +20,7 @@ _FIRST_FIT, _LEAST_BETWEEN_CHECKS, _MOST_BETWEEN_FITS = 8, 4, 16_384
 _GROWTH, _LARGE_GROWTH, _LARGE_SYSTEM = 0.4, 2.0, 5000
 _MOST_SURPRISE, _CHANGE_EVIDENCE, _LEAST_SIDE = 9.0, 12.0, 8
 _LOST_SHARE = 0.2
-_SURE, _LARGE_ERROR = 0.05, 0.25  # of a target's spread
+_SURE, _LARGE_ERROR, _DREADFUL = 0.05, 0.25, 3.0  # of a target's spread
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,16 @@ class Student:
 
     def outcomes(self, columns: Columns) -> Outcomes:
         return self.model.outcomes(columns)
+
+    def is_check_due(self) -> bool:
+        """A run of dreadful rewards may be a plan that exploits a wrong guess, and cannot wait."""
+        steps = self.experience.steps
+        if len(steps) >= self.progress.due:
+            return True
+        if not self.is_learned or len(steps) < _LEAST_BETWEEN_CHECKS:
+            return False
+        dreadful = self.model.targets[0].centre - _DREADFUL * self.model.targets[0].size
+        return all(reward < dreadful for _, _, reward, _ in steps[-_LEAST_BETWEEN_CHECKS:])
 
     def study(self, at_once: bool = False) -> bool:
         """Read the new experience. True if `outcomes` now gives other answers."""
