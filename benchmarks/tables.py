@@ -1,6 +1,6 @@
-"""Markdown tables of scores, from the folders that the three studies here were run into.
+"""Markdown tables of scores, from the folder that one of the three studies here was run into.
 
-python benchmarks/tables.py results/suite results/ablation results/traces
+python benchmarks/tables.py suite|ablation|traces FOLDER
 """
 
 import re
@@ -55,7 +55,7 @@ def suite(environments):
     for label, results in environments.items():
         others = (score(results, name) for name in ("q-learning (tuned)", "vb-ucrl", "sw-ucrl"))
         rows.append([f"`{label}`", score(results, "adaptive"), *best_rival(results), *others])
-    names = ["`adaptive`", "Best rival, tuned", "Lead", "Q-learning, tuned", "VB-UCRL", "SW-UCRL"]
+    names = ["`adaptive`", "Best rival", "Lead", "Q-learning, tuned", "VB-UCRL", "SW-UCRL"]
     print_table(["Environment", *names], rows)
 
 
@@ -120,8 +120,6 @@ def traces(environments):
 
 
 if __name__ == "__main__":
-    of_suite, of_ablation, of_traces = map(by_environment, sys.argv[1:])
-    suite(of_suite)
-    field(of_suite)
-    ablation(of_ablation)
-    traces(of_traces)
+    study, folder = sys.argv[1:]
+    for table in {"suite": [suite, field], "ablation": [ablation], "traces": [traces]}[study]:
+        table(by_environment(folder))
