@@ -107,7 +107,7 @@ class Scribe:
         page_of = self.pages.page_of
         is_few = len(page_of) * self.system.n_pairs <= _CALLS_TOGETHER
         if not self.system.allowed_varies and (is_few or not self.is_learned):
-            # A learned step rounds a page by its company, so that is always all the others.
+            # A learned step's rounding depends on the batch, which a reloaded file must repeat.
             cells = np.flatnonzero(page_of < 0 if self.is_learned else page_of == WANTED).tolist()
             batch = max(1, _CALLS_TOGETHER // self.system.n_pairs)
             for first in range(0, len(cells), batch):
