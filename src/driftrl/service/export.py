@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ def export_log(folder: Path, file: Path, overwrite: bool) -> list[str]:
     outline = FILE.read(folder / SNAPSHOT).manifest["outline"]
     log = _decisions(folder, outline["inputs"])
     notes = [f"The log has {len(log):,} decisions, from the id {log.index[0]:,} on."]
-    units, times = log.pop("(unit)"), log.pop("(time)")
+    units, times, zones = log.pop("(unit)"), log.pop("(time)"), log.pop("(zone)")
     if units.any():
         units = units.replace("", _UNNAMED)
         cells = units if as_parquet else units.map(as_text)
@@ -43,6 +44,9 @@ def export_log(folder: Path, file: Path, overwrite: bool) -> list[str]:
             times = _filled(times, units)
         if times.abs().max() < _LATEST_DATE:
             times = pd.to_datetime(times, unit="s").dt.round("us")
+            # Only its offset tells apart the two hours at which the clocks go back.
+            if zones.nunique() > 1:
+                times = times.astype(str) + zones.ffill().bfill()
         log.insert(0, _free_name("time", log), times)
     with atomic_write(file) as temporary:
         if not (overwrite or is_vacant(file)):
@@ -55,7 +59,7 @@ def export_log(folder: Path, file: Path, overwrite: bool) -> list[str]:
 
 
 def _decisions(folder: Path, inputs: Collection[str]) -> pd.DataFrame:
-    """By id. No reading's name has brackets, so the unit and the time are given them."""
+    """By id. No reading's name has brackets, so the unit, the time and its zone are given them."""
     rows: dict[int, dict[str, Any]] = {}
     with closing(Journal(folder, read_only=True)) as journal:
         for call in journal.after(0):
@@ -66,6 +70,7 @@ def _decisions(folder: Path, inputs: Collection[str]) -> pd.DataFrame:
                     row = {
                         "(unit)": checked_unit(item.get("unit")),
                         "(time)": float("nan") if time is None else checked_time(time),
+                        "(zone)": _zone_of(time),
                         **{name: each for name, each in readings.items() if name not in inputs},
                     }
                     rows.setdefault(
@@ -77,10 +82,17 @@ def _decisions(folder: Path, inputs: Collection[str]) -> pd.DataFrame:
                         found["action"] = item["action"]
                     for name, each in readings.items():
                         if each is not None:
-                            found[name if name in inputs else f"next_{name}"] = each
+                            # The system may have been edited since, so the row itself must tell.
+                            found[f"next_{name}" if name in found else name] = each
     if not rows:
         raise InputError(f"the journal in {folder} holds no decision yet")
     return pd.DataFrame(list(rows.values()), index=list(rows))
+
+
+def _zone_of(time: Any) -> str | None:
+    """Such as +0200."""
+    offset = datetime.fromisoformat(time.strip()).strftime("%z") if isinstance(time, str) else ""
+    return offset or None
 
 
 def _filled(times: "pd.Series[float]", units: "pd.Series[str]") -> "pd.Series[float]":

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driftrl.agents.forecast.learner import ForecastLearner
-from driftrl.agents.forecast.mechanics.slips import BEYOND_BELIEF
 from driftrl.agents.guard.ledger import NO_MODEL, Guard, Modelled, Ticket
+from driftrl.agents.guard.stretches import LEARNER
 from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
 from driftrl.jit.compile import kernel
 from driftrl.jit.random import Random, uniform
+from driftrl.live.control.credence import Recall, is_beyond
 from driftrl.live.control.mechanics import Chances, allowed_now, chances_of, rule_action
 from driftrl.live.control.status import StepTally
 from driftrl.live.control.units import Entry, Outcome, Unit
 from driftrl.systems.rules import Rule
 from driftrl.systems.system import System
 
-_USUAL_MEMORY = 50
 _RIGHT_MOVES = 1e-3  # the mean error of the next state, in levels
 
 
@@ -44,7 +44,7 @@ class Accounts:
     random: Random
     learner: ForecastLearner
     tally: StepTally = field(default_factory=StepTally)
-    usual: float = math.nan  # the rule's recent mean reward in the model
+    recall: Recall = field(default_factory=Recall)
     _choose: Any = None
     _count: Any = None
     _draw: Any = None
@@ -75,36 +75,41 @@ class Accounts:
                 if not is_match or len(chances) > 1:
                     student.progress.is_doubted = True
                 if entry.ticket and not student.is_learned:
-                    is_checked = (
-                        len(chances) == 1 and system.state.keys() <= outcome.readings.keys()
-                    )
+                    baseline = self._shadow_reward(unit, entry, inputs)
+                    # Trusting only the sure steps of a system with chances would pick among states.
+                    self.recall.has_chances |= len(chances) > 1
+                    is_checked = system.state.keys() <= outcome.readings.keys()
+                    is_checked &= not self.recall.has_chances
                     is_right = is_checked and self.tally.state_error < _RIGHT_MOVES
-                    said = Modelled(self._shadow_reward(unit, entry, inputs), modelled, is_right)
+                    said = Modelled(baseline, modelled, is_right)
             if entry.ticket and student.is_learned:
                 said = self._learned_rewards(unit, entry, inputs, outcome)
         except InputError as error:
             # The outcome is real whatever the model makes of it, so it must still be counted.
             self.tally.failure, unit.shadow = str(error), None
         if self.guard and entry.ticket:
-            said = self._believable(unit, said, outcome.reward)
-            counted = self.guard, unit.turn, entry.ticket, outcome.reward, said
+            said, reward = self._believed(unit, entry.ticket, said, outcome.reward)
+            counted = self.guard, unit.turn, entry.ticket, reward, said
             self._count = self._count or _count.bind(*counted)
             self._count(*counted)
 
-    def _believable(self, unit: Unit, said: Modelled, reward: float) -> Modelled:
-        """A faulty reading would credit the learner with escaping a loss that no one suffered."""
+    def _believed(
+        self, unit: Unit, ticket: Ticket, said: Modelled, reward: float
+    ) -> tuple[Modelled, float]:
         assert self.guard
+        recall, is_learned = self.recall, self.learner.student.is_learned
+        largest = self.guard.books[0]["largest"]
         # A step function that gave this reward may well say that the rule would have fared worse.
-        claim = said.baseline if self.learner.student.is_learned else said.taken
-        least = abs(claim) / BEYOND_BELIEF
-        if least > abs(reward) and least > self.guard.books[0]["largest"]:
+        if is_beyond(said.baseline if is_learned else said.taken, reward, largest):
             unit.shadow = None
-            return Modelled(self.usual, self.usual, False)
-        if math.isnan(self.usual):
-            self.usual = said.baseline
-        elif not math.isnan(said.baseline):
-            self.usual += (said.baseline - self.usual) / _USUAL_MEMORY
-        return said
+            return Modelled(recall.baseline, recall.baseline, False), reward
+        recall.note_baseline(said.baseline)
+        is_wild = is_beyond(reward, said.taken, largest, recall.excused)
+        is_learners_loss = ticket.acting == LEARNER and reward < said.taken
+        if is_wild and not (is_learned or is_learners_loss) and self.tally.has_held():
+            recall.excused = reward
+            return said, said.taken
+        return said, reward
 
     def _shadow_step(
         self, unit: Unit, entry: Entry, inputs: dict[str, Any]
@@ -131,6 +136,7 @@ class Accounts:
         if len(chances) == 1:
             readings.update(chances[0][2])
             return chances[0][1]
+        self.recall.has_chances = True
         readings.update(self._drawn(chances))
         return sum(chance * reward for chance, reward, _ in chances)
 

@@ -207,7 +207,7 @@ class Controller:
                 step=self._memory.accounts.tally.summary(self._memory.learner.student.summary()),
                 forecasts=forecast_matches(self.system, self._memory.learner.forecaster),
                 standing=standing,
-                notes=self.notes,
+                notes=self.notes + self._memory.accounts.recall.notes(),
             )
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -10,6 +10,7 @@ from driftrl.agents.guard.ledger import Ticket
 from driftrl.agents.guard.storing import restore_fields, restore_guard
 from driftrl.agents.guard.stretches import new_turn
 from driftrl.io.container import Container
+from driftrl.live.control.credence import Recall
 from driftrl.live.control.memory import Memory
 from driftrl.live.control.status import StepTally
 from driftrl.live.control.units import Decision, Entry, Outcome, Unit
@@ -26,7 +27,7 @@ def manifest_of(memory: Memory) -> dict[str, Any]:
         "period": memory.learner.forecaster.period,
         "counts": [memory.decisions, memory.observed, memory.reward],
         "patience": memory.patience,
-        "usual_baseline": accounts.usual,
+        "recall": vars(accounts.recall),
         "random": accounts.random,
         "guard": accounts.guard and list(accounts.guard),
         "tally": vars(accounts.tally),
@@ -64,7 +65,7 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
         memory.tabular.restore(None if rebuilt else manifest["tabular"])
     if not rebuilt:
         accounts.tally = StepTally(**manifest["tally"])
-        accounts.usual = float(manifest.get("usual_baseline", accounts.usual))
+        accounts.recall = Recall(**manifest.get("recall", {}))
     for stored, turn in zip(manifest["units"], manifest["turns"], strict=True):
         unit = memory.units[stored["name"]] = Unit(**{key: stored[key] for key in _UNIT_FIELDS})
         if is_guarded:

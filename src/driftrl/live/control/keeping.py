@@ -59,10 +59,9 @@ class Backstage:
         if decision.id < memory.decisions:
             return
         name, time = arguments.checked_unit(request.get("unit")), request.get("time")
+        time = None if time is None else arguments.checked_time(time)
         learner.forecaster.is_timed = memory.check_timing(time, time is not None)
-        clock = (
-            learner.forecaster.next_clock(name) if time is None else arguments.checked_time(time)
-        )
+        clock = learner.forecaster.next_clock(name) if time is None else time
         values = self._still_valid(request["readings"]).values
         step = self._open_step(name, clock, [values.get(each, np.nan) for each in system.signals])
         unit = memory.units.setdefault(name, Unit())

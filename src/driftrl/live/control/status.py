@@ -16,6 +16,7 @@ from driftrl.systems.system import System
 
 RECENT = 1000
 _SAME = 1e-6
+_PROVEN_AFTER, _PROVEN_SHARE = 100, 0.98
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,9 @@ class StepTally:
         self.reward_error += rate * (nearest[1] - self.reward_error)
         self.reward_bias += rate * (outcome.reward - mean - self.reward_bias)
         return mean, is_match
+
+    def has_held(self) -> bool:
+        return self.checked >= _PROVEN_AFTER and self.matched >= _PROVEN_SHARE
 
     def summary(self, learned: LearnedMatch | None = None) -> StepMatch | None:
         is_known = self.checked or self.failure or learned

@@ -65,14 +65,17 @@ class Student:
         return self.model.outcomes(columns)
 
     def is_check_due(self) -> bool:
-        """A run of dreadful rewards may be a plan that exploits a wrong guess, and cannot wait."""
+        """Dreadful rewards that it did not foresee, one after another, cannot wait for a batch."""
         steps = self.experience.steps
         if len(steps) >= self.progress.due:
             return True
         if not self.is_learned or len(steps) < _LEAST_BETWEEN_CHECKS:
             return False
-        dreadful = self.model.targets[0].centre - _DREADFUL * self.model.targets[0].size
-        return all(reward < dreadful for _, _, reward, _ in steps[-_LEAST_BETWEEN_CHECKS:])
+        latest, rewards = steps[-_LEAST_BETWEEN_CHECKS:], self.model.targets[0]
+        margin = _DREADFUL * rewards.size
+        if any(reward >= rewards.centre - margin for _, _, reward, _ in latest):
+            return False
+        return bool((self.model.errors(self.experience.rows_of(latest))[0][:, 0] > margin).all())
 
     def study(self, at_once: bool = False) -> bool:
         """Read the new experience. True if `outcomes` now gives other answers."""

@@ -74,7 +74,9 @@ class Plant:
         points /= self._scale
         # A lone miss among rows that agree is a slip in the log, and no fault of the step function.
         is_slip = _are_lone_misses(points, is_listed)
-        misses = np.where(is_slip[:, None], 0.0, self._priced)
+        # A mean over chances is off by the same rounding in every row, which is no pattern.
+        is_rounding = has_chances & (np.abs(self._misses) <= tolerance)
+        misses = np.where(is_slip[:, None] | is_rounding, 0.0, self._priced)
         self._noise, self._drift, has_pattern = _roughness(points, misses)
         if system.step is None:
             self.kind = "absent"
