@@ -199,6 +199,35 @@ def test_the_journal_exports_as_a_log(tmp_path, name, is_timed):
         assert kept.controller.fit(tmp_path / name, unit="unit").known == 200
 
 
+def test_decisions_with_times_in_words_are_taken_over_by_changed_code(tmp_path):
+    def kept(folder, rule):
+        return Keeper(Controller(shop(), rule, period="24h"), folder, 2**30)
+
+    request = {"readings": START, "time": "2026-03-01T00:00:00"}
+    first = kept(tmp_path / "a", RULE)
+    first.run([Job("decide", [request], True, None)])
+    changed = kept(crashed(tmp_path / "a"), order_up_to(3))
+    assert "taken as recorded" in changed.controller.status().notes[-1]
+
+
+def test_an_export_tells_apart_the_hour_that_comes_twice(tmp_path):
+    kept = Kept(tmp_path / "state")
+    for time in "01:00+02:00", "02:00+02:00", "02:00+01:00", "03:00+01:00":
+        kept.observe(kept.decide(START, time=f"2026-10-25T{time}").id, -1, {"demand": 4})
+    export_log(tmp_path / "state", tmp_path / "a.csv", False)
+    assert Controller(shop()).fit(tmp_path / "a.csv").rows == 4
+
+
+def test_an_input_that_has_been_renamed_keeps_its_name_in_an_export(tmp_path):
+    kept = Kept(tmp_path / "state")
+    play(kept, START, demands(3))
+    kept.close()
+    renamed = shop(lambda stock, action, orders: sell(stock, action, orders), inputs=["orders"])
+    Kept(tmp_path / "state", renamed).close()
+    export_log(tmp_path / "state", tmp_path / "a.csv", False)
+    assert (tmp_path / "a.csv").read_text().startswith("stock,action,reward,next_stock,demand\n")
+
+
 def test_decisions_with_no_time_are_exported_at_the_usual_pace(tmp_path):
     kept = Kept(tmp_path / "state")
     for unit, hour in ("a", 1), ("a", 2), ("b", None), ("a", None), ("a", None), ("b", None):

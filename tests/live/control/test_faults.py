@@ -37,6 +37,84 @@ def test_a_meter_that_slips_earns_the_learner_no_credit():
     assert controller.status().gain == pytest.approx(gain, rel=0.2)
 
 
+def run_with_wild_rewards(wild, by, count):
+    """Those rewards replace the first ones after step 200 that are charged to `by`."""
+    controller, state = driftrl.Controller(shop(), RULE), START
+    for index, readings in enumerate(demands(900)):
+        decision = controller.decide(state)
+        reward, state = sell(**state, action=decision.action, **readings)
+        # The start of a rule's stretch is charged to the learner.
+        is_learners = controller._memory.pending[decision.id].ticket.weight > 0
+        if index > 200 and is_learners == (by == "learner") and count:
+            reward, count = wild, count - 1
+        controller.observe(decision.id, reward, state | readings)
+    assert not count
+    return controller.status()
+
+
+@pytest.mark.parametrize(("wild", "by"), [(9999, "rule"), (-9999, "rule"), (9999, "learner")])
+def test_a_lone_wild_reward_is_excused_but_a_second_is_not(wild, by):
+    clean, once, twice = (run_with_wild_rewards(wild, by, count) for count in range(3))
+    assert once.gain == pytest.approx(clean.gain, rel=0.05)
+    assert "9,999" in once.notes[0]
+    assert abs(twice.gain - clean.gain) > 5000
+
+
+def test_a_wild_loss_by_the_learner_always_counts():
+    status = run_with_wild_rewards(-9999, "learner", 1)
+    assert (status.in_control, status.notes) == ("rule", ())
+
+
+def test_the_guard_can_be_given_a_fresh_start(tmp_path):
+    controller, path = driftrl.Controller(shop(), RULE), tmp_path / "shop.npz"
+    play(controller, START, demands(100))
+    controller.save(path)
+    driftrl.load_controller(path, shop(), rule=False).save(path)
+    status = driftrl.load_controller(path, shop(), RULE).status()
+    assert (status.decisions, status.standing.steps, status.gain) == (100, 0, 0)
+
+
+def wear(mode, action):
+    if action == "repair":
+        return [(1, -20 if mode == "broken" else -3, {"mode": "good"})]
+    if mode == "good":
+        return [(0.9, 5, {"mode": "good"}), (0.1, 5, {"mode": "worn"})]
+    return [(0.7, 3, {"mode": "worn"}), (0.3, 3, {"mode": "broken"})]
+
+
+def machine(seed):
+    """A controller whose step function is sure of some outcomes only, and the real machine."""
+    random = np.random.default_rng(seed)
+
+    def plant(mode, action):
+        outcomes = wear(mode, action)
+        return outcomes[int(random.random() > outcomes[0][0])][1:]
+
+    system = driftrl.System({"mode": ["good", "worn", "broken"]}, ["run", "repair"], step=wear)
+    return system, lambda mode: "repair" if mode == "broken" else "run", plant
+
+
+def test_a_rule_that_runs_alone_among_chances_neither_gains_nor_loses():
+    system, rule, plant = machine(0)
+    controller = driftrl.Controller(system, rule)
+    only_the_rule = {"good": {"run"}, "worn": {"run"}, "broken": {"repair"}}
+    state = {"mode": "good"}
+    for _ in range(1000):
+        decision = controller.decide(state, allowed=only_the_rule[state["mode"]])
+        reward, state = plant(**state, action=decision.action)
+        controller.observe(decision.id, reward, state)
+    low, high = controller.status().interval
+    assert low <= 0 <= high
+
+
+def test_a_log_of_chances_does_not_contradict_the_step_function_that_made_it():
+    system, rule, plant = machine(1)
+    log = logged(rule, plant, {"mode": "good"}, [{}] * 1000)
+    assert (
+        driftrl.Controller(system, rule).evaluate(log).reason.startswith("The step function gives")
+    )
+
+
 def test_a_real_disaster_that_the_learner_escapes_is_credited():
     def step(action, storm):
         return -1.0 if action else -0.5 - 500 * storm, {}

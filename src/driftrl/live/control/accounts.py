@@ -6,7 +6,6 @@ from typing import Any
 
 from driftrl.agents.forecast.learner import ForecastLearner
 from driftrl.agents.guard.ledger import NO_MODEL, Guard, Modelled, Ticket
-from driftrl.agents.guard.stretches import LEARNER
 from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
 from driftrl.jit.compile import kernel
@@ -105,7 +104,7 @@ class Accounts:
             return Modelled(recall.baseline, recall.baseline, False), reward
         recall.note_baseline(said.baseline)
         is_wild = is_beyond(reward, said.taken, largest, recall.excused)
-        is_learners_loss = ticket.acting == LEARNER and reward < said.taken
+        is_learners_loss = ticket.weight > 0 and reward < said.taken
         if is_wild and not (is_learned or is_learners_loss) and self.tally.has_held():
             recall.excused = reward
             return said, said.taken
