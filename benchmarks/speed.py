@@ -22,6 +22,7 @@ MEASURES = {
             "solver",
             "study",
             "stored",
+            "first_release",
             "live",
             "controller",
             "reading",

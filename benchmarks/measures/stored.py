@@ -1,20 +1,16 @@
 """`export` and `report` of 10,000 stored runs, against the time that the first release takes.
 
-That release is unpacked from this repository's history. Times are CPU time, side by side.
+Times are CPU time, side by side.
 """
 
-import io
 import resource
-import subprocess
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
+from history import both_sources
 from timing import Verdicts, best_seconds, command
 
-FIRST_RELEASE = "2b89f9a"
-ROOT = Path(__file__).resolve().parents[2]
 AGENTS = '[{ name = "q-learning", grid = { epsilon = [0.02, 0.05, 0.1, 0.2] } }, "uniform"]'
 SWEEP = f'{{ name = "switching", grid = {{ changes = {list(range(20))} }} }}'
 SHAPES = {"one comparison": ('"switching"', 2000), "20 comparisons": (SWEEP, 100)}
@@ -31,10 +27,7 @@ def seconds_of(line: str, source: Path) -> float:
 
 verdicts = Verdicts()
 with tempfile.TemporaryDirectory() as scratch:
-    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "src"], cwd=ROOT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as packed:
-        packed.extractall(scratch)
-    sources = {"then": Path(scratch, "src"), "now": ROOT / "src"}
+    sources = both_sources(scratch)
     for shape, (env, seeds) in SHAPES.items():
         study = Path(scratch, f"{seeds}.toml")
         study.write_text(f"horizon = 200\nseeds = {seeds}\nenvs = [{env}]\nagents = {AGENTS}\n")
