@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from driftrl.cli import options
-from driftrl.cli.garbage import collect_rarely
 from driftrl.cli.output import print_lines
+from driftrl.cli.overheads import spare_overheads
 
 
 def export(
@@ -29,7 +29,7 @@ def export(
 
         print_lines([*export_log(folder, file, overwrite), f"Wrote {file}."])
         return
-    collect_rarely()
+    spare_overheads()
     from driftrl.studies import export as exporting
     from driftrl.studies.results import load_results
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from driftrl.cli import options
-from driftrl.cli.garbage import collect_rarely
 from driftrl.cli.output import print_lines
+from driftrl.cli.overheads import spare_overheads
 
 
 def report(
@@ -18,7 +18,7 @@ def report(
     ] = False,
 ) -> None:
     """Write a study's page, its figures as PDF and PNG, and its tables as LaTeX."""
-    collect_rarely()
+    spare_overheads()
     from driftrl.report.writing import write_report
     from driftrl.studies.results import load_results
 

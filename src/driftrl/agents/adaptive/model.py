@@ -313,9 +313,9 @@ class Model(NamedTuple):
         bounds = self.scale[0]["low"], self.scale[0]["high"]
         predicted = filters.advance_means(series, step, reward, self.in_context(explained), bounds)
         cycles.write(self.diary[0], row, totals["now"], recent, reward - sum(bounds) / 2)
+        errors = race.bounded((reward - predicted) * lead)
         for side in range(race.bets_open(rewards)):
             against = rewards["against"][side]
-            errors = race.bounded((reward - predicted) * lead)
             settled = max(0.0, 1 - self.gain_of(pair, against))
             race.bet(rewards, side, errors[against] - errors, errors[against], settled)
 

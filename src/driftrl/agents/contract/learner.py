@@ -34,13 +34,14 @@ class Learner(Protocol):
 def with_room(part: T) -> T:
     """`part`, with each store inside it that is full replaced by its `enlarged()` copy."""
     tree: Any = part
-    if isinstance(tree, tuple) and not isinstance(tree, Growing):
+    # Python remembers which classes meet a protocol, but examines each instance afresh.
+    if issubclass(type(tree), Growing):
+        tree = tree.enlarged() if tree.is_full() else tree
+    elif isinstance(tree, tuple):
         tree = getattr(tree, "_make", tuple)(map(with_room, tree))
         # Its caller would otherwise ask for room for ever.
-        if isinstance(tree, Learner) and not is_ours(type(tree)) and tree.is_full():
+        if issubclass(type(tree), Learner) and not is_ours(type(tree)) and tree.is_full():
             raise InputError(f"{type(tree).__name__} is full, and has no method enlarged(self)")
-    elif isinstance(tree, Growing) and tree.is_full():
-        tree = tree.enlarged()
     return cast(T, tree)
 
 
