@@ -210,10 +210,17 @@ def test_decisions_with_times_in_words_are_taken_over_by_changed_code(tmp_path):
     assert "taken as recorded" in changed.controller.status().notes[-1]
 
 
-def test_an_export_tells_apart_the_hour_that_comes_twice(tmp_path):
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["25T01:00+02:00", "25T02:00+02:00", "25T02:00+01:00", "25T03:00+01:00"],
+        ["24T00:00+02:00", "25T00:00+02:00", "26T00:00+01:00", "27T00:00+01:00"],
+    ],
+)
+def test_an_export_loses_no_row_when_the_clocks_go_back(tmp_path, times):
     kept = Kept(tmp_path / "state")
-    for time in "01:00+02:00", "02:00+02:00", "02:00+01:00", "03:00+01:00":
-        kept.observe(kept.decide(START, time=f"2026-10-25T{time}").id, -1, {"demand": 4})
+    for time in times:
+        kept.observe(kept.decide(START, time=f"2026-10-{time}").id, -1, {"demand": 4})
     export_log(tmp_path / "state", tmp_path / "a.csv", False)
     assert Controller(shop()).fit(tmp_path / "a.csv").rows == 4
 
@@ -232,7 +239,7 @@ def test_decisions_with_no_time_are_exported_at_the_usual_pace(tmp_path):
     kept = Kept(tmp_path / "state")
     for unit, hour in ("a", 1), ("a", 2), ("b", None), ("a", None), ("a", None), ("b", None):
         kept.decide(START, unit=unit, time=hour and f"2026-01-01T0{hour}:00")
-    assert "4 decisions had no time" in export_log(tmp_path / "state", tmp_path / "a.csv", False)[2]
+    assert "usual pace: 4." in export_log(tmp_path / "state", tmp_path / "a.csv", False)[2]
     rows = (tmp_path / "a.csv").read_text().splitlines()[1:]
     assert [int(row[11:13]) for row in rows] == [1, 2, 2, 3, 4, 3]
     assert Controller(shop()).fit(tmp_path / "a.csv", unit="unit").rows == 6

@@ -40,13 +40,13 @@ def export_log(folder: Path, file: Path, overwrite: bool) -> list[str]:
             )
     if times.notna().any():
         if times.hasnans:
-            notes.append(f"{times.isna().sum():,} decisions had no time, and got the usual pace.")
+            notes.append(f"Times that were missing follow the usual pace: {times.isna().sum():,}.")
             times = _filled(times, units)
         if times.abs().max() < _LATEST_DATE:
             times = pd.to_datetime(times, unit="s").dt.round("us")
             # Only its offset tells apart the two hours at which the clocks go back.
             if zones.nunique() > 1:
-                times = times.astype(str) + zones.ffill().bfill()
+                times = times.map(pd.Timestamp.isoformat) + zones.ffill().bfill()
         log.insert(0, _free_name("time", log), times)
     with atomic_write(file) as temporary:
         if not (overwrite or is_vacant(file)):
