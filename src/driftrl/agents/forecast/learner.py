@@ -170,7 +170,9 @@ class ForecastLearner:
 
     def review(self) -> None:
         """Learn from the whole history now, since no decision is waiting."""
-        self.take_stock(True, self.nothing_ahead, self.nothing_ahead, self.forecaster.rows_kept + 1)
+        kept = self.forecaster.rows_kept
+        self.agenda["rows"] = max(self.agenda[0]["rows"], kept)
+        self.take_stock(True, self.nothing_ahead, self.nothing_ahead, kept + 1)
 
     def take_stock(
         self, is_review_due: bool, present: Floats, ahead: Floats, most_replayed: int

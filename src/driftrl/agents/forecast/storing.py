@@ -86,7 +86,6 @@ def restore(learner: ForecastLearner, knowledge: dict[str, Any], snapshot: dict[
     _restore_history(forecaster, system, knowledge, snapshot["capacities"] if is_exact else None)
     if not is_exact:
         _carry_over(learner, knowledge)
-        learner.agenda["rows"] = forecaster.rows_kept
         learner.review()
         return "forecasts and plans"
     _restore_forecaster(forecaster, snapshot)

@@ -65,7 +65,7 @@ def fill(memory: Memory, manifest: dict[str, Any]) -> str:
         memory.tabular.restore(None if rebuilt else manifest["tabular"])
     if not rebuilt:
         accounts.tally = StepTally(**manifest["tally"])
-        accounts.recall = Recall(**manifest.get("recall", {}))
+        accounts.recall = Recall(**manifest["recall"])
     for stored, turn in zip(manifest["units"], manifest["turns"], strict=True):
         unit = memory.units[stored["name"]] = Unit(**{key: stored[key] for key in _UNIT_FIELDS})
         if is_guarded:

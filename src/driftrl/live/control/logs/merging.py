@@ -105,10 +105,8 @@ def merge(memory: Memory, receipts: Receipts, log: Rows) -> None:
 
 
 def review(memory: Memory) -> None:
-    learner = memory.learner
-    learner.agenda["rows"] = max(learner.agenda[0]["rows"], learner.forecaster.rows_kept)
-    learner.review()
-    learner.restart_planning()
+    memory.learner.review()
+    memory.learner.restart_planning()
 
 
 def _merge_unit(memory: Memory, name: str, values: Floats, clocks: Floats, room: int) -> None:
