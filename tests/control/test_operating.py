@@ -43,8 +43,7 @@ def test_a_dry_run_is_the_same_when_outcomes_are_late():
                 controller.observe(**untold.pop(0))
         controller.observe_many(untold)
         missed.append(controller.status().missed)
-    # An outcome ends its step, so the forecaster learns from that step a little sooner.
-    assert missed[1] == pytest.approx(missed[0], rel=0.002)
+    assert missed[1] == pytest.approx(missed[0])
     assert missed[0] > 500
 
 

@@ -7,34 +7,40 @@ import driftrl
 from driftrl.control.dynamics.calibration import NONE, Calibrated, calibrate
 from driftrl.control.dynamics.told import ToldDynamics, split_calls
 from driftrl.control.forecasting.period import likely_period
-from driftrl.control.forecasting.regression import Regression
+from driftrl.control.forecasting.regression import RIDGE, Regression
 from driftrl.control.planning.grid.nodes import Nodes, place_nodes
 
 
-def taught(features, targets):
-    fit = Regression.new(1, np.zeros(3), np.full(3, 10.0))
-    for row, target in zip(features, targets, strict=True):
-        fit.learn(0, row, target, 1.0, 1.0)
-    return np.array([fit.predict(0, unit) for unit in np.eye(3)])
-
-
-def test_regression_matches_the_closed_form_and_follows_a_change():
+def test_a_regression_matches_the_closed_form_and_forgets():
     rng = np.random.default_rng(0)
-    features, weights = rng.normal(size=(1500, 3)) @ rng.normal(size=(3, 3)), np.array([1, -2, 0.5])
-    targets = features @ weights + rng.normal(size=1500)
-    early = features[:400]
-    ridge = np.linalg.solve(early.T @ early + 10 * np.eye(3), early.T @ targets[:400])
-    assert early @ taught(early, targets[:400]) == pytest.approx(early @ ridge, abs=0.3)
-    targets[700:] *= -1
-    misses = features @ (taught(features, targets) + weights)
-    assert misses.std() < 0.25 * (features @ weights).std()
+    features, weights = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 3)), rng.uniform(1, 2, 60)
+    targets, prior = features @ [1, -2, 0.5] + rng.normal(size=(2, 60)), np.array([0.5, 0.5, 0])
+    fit, precision, pull = Regression.new(1, 1, 3), 0, 0
+    for batch in targets:
+        for row, target, weight in zip(features, batch, weights, strict=True):
+            fit.add(0, 0, row, target, weight)
+        fit.weights[0, 0] = prior
+        fit.refit(0, 0, 0.25)
+        precision = precision / 4 + features.T * weights @ features
+        pull = pull / 4 + features.T * weights @ batch
+        exact = np.linalg.solve(precision + RIDGE * np.eye(3), pull + RIDGE * prior)
+        assert fit.fitted[0, 0] == pytest.approx(exact)
+
+
+def test_a_regression_on_noise_foresees_next_to_nothing():
+    rng, fit = np.random.default_rng(0), Regression.new(1, 1, 20)
+    for features, target in zip(rng.normal(size=(1000, 20)), rng.normal(size=1000), strict=True):
+        fit.add(0, 0, features, target, 1.0)
+        fit.weights[:] = 0.0
+        fit.refit(0, 0, 1.0)
+    assert np.linalg.norm(fit.weights) < np.linalg.norm(fit.fitted) / 3
 
 
 @pytest.mark.parametrize("period", [7, 24, 288, 12.42])
 def test_a_cycle_is_found_beside_a_trend_and_noise(period):
     turns = 2 * np.pi * np.arange(int(12 * period)) / period
     noise = np.random.default_rng(0).normal(0, 0.4, len(turns))
-    found, _ = likely_period([np.sin(turns) + 1.5 * np.sin(2 * turns) + turns / 50 + noise])
+    found = likely_period([np.sin(turns) + 1.5 * np.sin(2 * turns) + turns / 50 + noise])
     assert found == pytest.approx(period, abs=0.1)
 
 
@@ -42,7 +48,6 @@ def test_noise_and_random_walks_have_no_cycle():
     noises = np.random.default_rng(0).normal(size=(100, 500))
     found = [likely_period([each]) for each in (*noises, *noises.cumsum(axis=1))]
     assert sum(each is not None for each in found) <= 10
-    assert not any(each and each[1] for each in found)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.control.constants import PATHS
 from driftrl.control.contracts import Laws
 from driftrl.control.forecasting import looking
 from driftrl.control.forecasting.ahead import Ahead
@@ -21,7 +22,6 @@ from driftrl.control.forecasting.history import (
     cells,
     new_rows,
 )
-from driftrl.control.forecasting.predictor import PAIRINGS
 from driftrl.control.forecasting.schedule import coming_steps
 from driftrl.core.arrays import Floats
 from driftrl.jit.random import INCREMENT
@@ -111,7 +111,7 @@ class OwnForecast:
             self._history, self.step, self.coming(steps + 1), steps
         )
         return (
-            laws_of(self.paths(steps, 2 * PAIRINGS), laws)
+            laws_of(self.paths(steps, PATHS), laws)
             if self._ahead and self._ahead.scenarios
             else laws
         )

@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.control.constants import GOLDEN, PATHS, PRIOR_ROWS, SAMPLE
 from driftrl.control.contracts import Laws
 from driftrl.control.forecasting import looking
+from driftrl.control.forecasting.errors import POINTS
 from driftrl.control.forecasting.form import Cycle, Period, from_model, scales_for
 from driftrl.control.forecasting.history import (
     DRAWN,
@@ -24,20 +26,16 @@ from driftrl.control.forecasting.history import (
     History,
     cells,
 )
-from driftrl.control.forecasting.law import POINTS
 from driftrl.control.forecasting.learning import learn_rows
-from driftrl.control.forecasting.predictor import PAIRINGS, Predictor, Scratch, new_scratch
+from driftrl.control.forecasting.paths import SPARE_ROWS, draw_paths
+from driftrl.control.forecasting.predictor import Predictor, Scratch, new_scratch
 from driftrl.control.forecasting.review import TRIAL_ROWS, best_form, replayed
 from driftrl.control.forecasting.schedule import RUN, pace_of, steady_gap
-from driftrl.control.forecasting.tracks import RATES, Tracks, new_summaries
+from driftrl.control.forecasting.tracks import Tracks
 from driftrl.core.arrays import Floats
 from driftrl.jit.compile import foresee
 
 _MOST_ROWS_IN_ALL = 2**23
-# The model is checked against this many of the latest rows, as often as they are new.
-_LATEST_ROWS = 512
-_STRAY_SHARE = 0.05
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 class Forecaster:
@@ -52,7 +50,7 @@ class Forecaster:
         self._is_bound = False
         nothing = np.empty((0, n_drivers))
         self.adopt(
-            Predictor.new(scales_for(nothing, nothing, np.zeros((n_drivers, 2))), Cycle(), n_seen),
+            Predictor.new(scales_for(nothing, nothing, [(0, 0)] * n_drivers), Cycle(), n_seen),
             Cycle(),
         )
         if n_drivers:
@@ -103,7 +101,7 @@ class Forecaster:
                 self._learn, self._is_bound = learn_rows.bind(*given), True  # type: ignore[assignment]
             self._learn(*given)
             self.rows, before = self.rows + len(rows), self.rows
-            is_checked = self.rows // _LATEST_ROWS > before // _LATEST_ROWS
+            is_checked = self.rows // SAMPLE > before // SAMPLE
             if (
                 self.rows >= self.review_at
                 or self._has_new_pace(history, rows)
@@ -123,7 +121,8 @@ class Forecaster:
 
     def forget(self, history: History) -> None:
         if place := self.places.pop(history, None):
-            self.tracks.summaries[place], self.tracks.profiles[place] = new_summaries(1), 0.0
+            for each in self.tracks:
+                each[place] = 0
             self._free.append(place)
 
     def recent(self, count: int) -> Iterator[Floats]:
@@ -136,10 +135,10 @@ class Forecaster:
     def review(self) -> None:
         runs = [each.between(0, each.final) for each in self.places]
         # Units often come in order of size, and trials must see all sizes. The latest stays first.
-        order = np.argsort(np.arange(len(runs))[::-1] * _GOLDEN % 1).tolist()
+        order = np.argsort(np.arange(len(runs))[::-1] * GOLDEN % 1).tolist()
         recent = partial(_latest_rows, [runs[each] for each in order])
-        values = _values_of(recent(4 * TRIAL_ROWS), self.n_drivers)
-        latest = self.recent_values(_LATEST_ROWS)
+        values = _values_of(recent(3 * TRIAL_ROWS), self.n_drivers)
+        latest = self.recent_values(SAMPLE)
         scales, cycle = best_form(
             recent, values, latest, self.cycle, self.period, self.is_timed, self.n_seen
         )
@@ -171,10 +170,11 @@ class Forecaster:
         return found
 
     def paths(self, outlook: Floats, count: int, key: int) -> Floats:
-        drawn = -(-count // PAIRINGS) * PAIRINGS
+        drawn = -(-count // PATHS) * PATHS
         paths = np.empty((len(outlook), self.n_drivers, drawn))
-        scratch = np.zeros((len(outlook), drawn), np.int64), np.empty((4 + len(RATES), drawn))
-        looking.draw_paths(self.model, self._scratch(), outlook, np.uint64(key), *scratch, paths)
+        shape = len(outlook) + SPARE_ROWS, drawn
+        scratch = np.zeros(shape, np.int64), np.zeros(shape)
+        draw_paths(self.model, self._scratch(), outlook, np.uint64(key), *scratch, paths)
         return paths[:, :, :count]
 
     def laws_at(self, levels: Floats) -> Laws:
@@ -207,19 +207,21 @@ class Forecaster:
         if not self.is_timed or history.final - history.dropped <= RUN:
             return False
         gap = rows.item(-1, INSTANT) - history.moment(history.final - 2).instant
-        if abs(gap - self.cycle.pace) <= self.cycle.pace / 4:
+        if abs(gap - self.cycle.pace) <= self.cycle.pace / 3:
             return False
         times = history.between(history.final - RUN - 1, history.final)[:, INSTANT]
         return steady_gap(np.diff(times)) > 0
 
     def _is_outgrown(self) -> bool:
         """Whether the latest values have left the range that the model was built for."""
-        latest, strays = self.recent_values(_LATEST_ROWS), 0.0
-        for scale, column in zip(self.model.scales, latest.T, strict=True):
-            low = from_model(scale, scale["low"] - 0.1)
-            high = from_model(scale, scale["high"] + 0.1)
-            strays = max(strays, np.mean((column < low) | (column > high)))
-        return bool(strays > _STRAY_SHARE)
+        latest, scales = self.recent_values(SAMPLE), self.model.scales
+        low = [from_model(each, each["low"]) for each in scales]
+        high = [from_model(each, each["high"]) for each in scales]
+        # On a bent scale the ends may have been rounded inward.
+        is_stray = ((latest < low) & ~np.isclose(latest, low)) | (
+            (latest > high) & ~np.isclose(latest, high)
+        )
+        return bool((PRIOR_ROWS * is_stray.sum(axis=0) > len(latest)).any())
 
 
 def _latest_rows(runs: Iterable[Floats], count: int) -> Iterator[Floats]:

@@ -6,16 +6,21 @@ the pivot at the median it suits prices, which spike both ways. A knee of 0 make
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftrl.core.arrays import Floats, Records, records
 from driftrl.jit.compile import compiled
+from driftrl.systems.levels import MAX_MAGNITUDE
 
-_TAIL = 0.005
+_TAIL = 0.005  # the share of values that lies beyond each end of the usual range
 _FEW = 20
-_LEAST_TRIAL_ROWS = 24
+_SHARP_KNEE = 0.03  # of a typical value
+# A glitch moves a forecast no more than a value that is this many spreads out.
+MOST_PULL = 12.0
+_MOST_EXPONENT = math.log(MAX_MAGNITUDE) * 3
 
 
 class Period(NamedTuple):
@@ -39,61 +44,54 @@ class Cycle(NamedTuple):
         return self.period / self.pace
 
 
-def scales_for(values: Floats, latest: Floats, bends: Floats) -> Records:
+def scales_for(values: Floats, latest: Floats, bends: Sequence[Any]) -> Records:
     """From values [rows, readings] and each one's (pivot, knee).
 
     `low` to `high` spans nearly all of y, in the `latest` rows as well as in all of them.
     """
-    fields = dict.fromkeys(("pivot", "knee", "centre", "spread", "low", "high", "floor"), float)
-    scales = records(len(bends), **fields, least=float, most=float, is_whole=np.bool_)
-    for driver, (column, (pivot, knee)) in enumerate(zip(values.T, bends, strict=True)):
-        seen, lately = (each[~np.isnan(each)] for each in (column, latest[:, driver]))
+    shape = dict.fromkeys(("pivot", "knee", "centre", "spread", "low", "high"), float)
+    bounds = dict.fromkeys(("floor", "scaled_floor", "floored", "least", "most"), float)
+    scales = records(len(bends), **shape, **bounds, is_whole=np.bool_)
+    for driver, (pivot, knee) in enumerate(bends):
+        seen, lately = (np.sort(x[~np.isnan(x)]) for x in (values[:, driver], latest[:, driver]))
         bent, lately = (np.arcsinh((x - pivot) / knee) if knee else x for x in (seen, lately))
-        low, centre, high = np.quantile(bent if len(bent) else [0], [_TAIL, 0.5, 1 - _TAIL])
+        low, centre, high = (_quantile(bent, each) for each in (_TAIL, 0.5, 1 - _TAIL))
         if len(lately):
-            low = min(low, np.quantile(lately, _TAIL))
-            high = max(high, np.quantile(lately, 1 - _TAIL))
-        spread = np.abs(np.clip(bent, low, high) - centre).sum() / max(1, len(bent))
+            low, high = min(low, _quantile(lately, _TAIL)), max(high, _quantile(lately, 1 - _TAIL))
+        spread = np.abs(bent.clip(low, high) - centre).sum() / max(1, len(bent))
         # The first few values say little about their spread, but their size gives a hint.
-        guess = 0.5 if knee else 0.3 * abs(centre) or 1.0
+        guess = (1.0 if knee else abs(centre) or 1.0) / 3
         spread = max(spread, guess / (1 + len(bent)) ** 2 if spread else guess)
         reach = min(-1.0, (low - centre) / spread), max(1.0, (high - centre) / spread)
-        least = 0.0 if (seen >= 0).all() else -np.inf
-        is_whole = len(seen) > 1 and np.array_equal(seen, np.rint(seen))
-        bounds = _floor_of(seen), least, seen.max(initial=0)
-        scales[driver] = pivot, knee, centre, spread, *reach, *bounds, is_whole
+        # A floor is a least value that the reading keeps coming back to, as in an outage.
+        # Among small counts the least is a value like any other.
+        is_whole = len(seen) > 1 and not (seen % 1).any()
+        has_floor = len(seen) > 2 and seen[0] == seen[1] < seen[-1] and not _are_counts(seen)
+        floors = (seen[0], (bent[0] - centre) / spread) if has_floor else (-np.inf, -np.inf)
+        floored = (seen == floors[0]).sum() / max(1, len(seen))
+        limits = 0.0 if (seen >= 0).all() else -np.inf, seen.max(initial=0)
+        scales[driver] = pivot, knee, centre, spread, *reach, *floors, floored, *limits, is_whole
     return scales
 
 
-def bends_for(column: Floats, units: int) -> list[tuple[float, float]]:
+def bends_for(column: Floats) -> list[tuple[float, float]]:
     """The (pivot, knee) of the scales worth a trial: linear, gentle, spiky and logarithmic."""
-    seen, linear = column[~np.isnan(column)], (0.0, 0.0)
-    if not seen.any():
-        return [linear] * 4
-    if units > 1 and len(seen) < _LEAST_TRIAL_ROWS * min(units, 4) and seen.min() >= 0:
-        # Until a trial can tell, a small unit must not be given the errors of a large one.
-        return [(0.0, np.quantile(seen[seen > 0], 0.1, method="lower"))] * 4
-    if is_counts(seen):
-        # Only large counts are worth bending, and no count is finer than 1.
-        return [
-            linear,
-            *[(0.0, knee) if seen.max() > 2 * _FEW else linear for knee in (16.0, 4.0, 1.0)],
-        ]
-    typical, median = np.median(np.abs(seen[seen != 0])), np.median(seen)
-    logarithmic = 0.0, max(0.03 * typical, np.array_equal(seen, np.rint(seen)))
-    if len(seen) < _LEAST_TRIAL_ROWS:
-        return [logarithmic if (seen > 0).all() else linear] * 4
-    return [linear, (0.0, typical), (median, 2 * np.abs(seen - median).mean()), logarithmic]
+    seen = column[~np.isnan(column)]
+    typical, median, distance, finest = 0.0, 0.0, 0.0, 0.0
+    # A bend gains nothing on small counts but noise.
+    if seen.any() and not (_are_counts(seen) and seen.max() < 2 * _FEW):
+        typical, median = float(np.median(np.abs(seen[seen != 0]))), float(np.median(seen))
+        distance, finest = np.abs(seen - median).mean(), float(not (seen % 1).any())
+    return [(0, 0), (0, typical), (median, distance), (0, max(_SHARP_KNEE * typical, finest))]
 
 
-def is_counts(seen: Floats) -> bool:
-    return bool(np.array_equal(seen, np.rint(seen)) and np.abs(seen).sum() < _FEW * len(seen))
+def _are_counts(seen: Floats) -> bool:
+    return bool(not (seen % 1).any() and np.abs(seen).sum() < _FEW * len(seen))
 
 
-def _floor_of(seen: Floats) -> float:
-    """The least value, if the reading keeps coming back to exactly that, as in an outage."""
-    times = (seen == seen.min(initial=np.inf)).sum()
-    return seen.min() if 2 <= times < len(seen) and not is_counts(seen) else -np.inf
+def _quantile(ordered: Floats, share: float) -> float:
+    places = np.arange(len(ordered))
+    return float(np.interp(share * places[-1], places, ordered)) if len(ordered) else 0.0
 
 
 @compiled
@@ -107,7 +105,7 @@ def from_model(scale: Any, modelled: float) -> float:
     bent = scale["centre"] + scale["spread"] * modelled
     if not scale["knee"]:
         return bent
-    grown = math.exp(min(600.0, max(-600.0, bent)))
+    grown = math.exp(min(_MOST_EXPONENT, max(-_MOST_EXPONENT, bent)))
     return scale["pivot"] + 0.5 * scale["knee"] * (grown - 1 / grown)
 
 
@@ -136,23 +134,3 @@ def slope_at(scale: Any, value: float) -> float:
     """dy/dx"""
     bend = math.hypot(value - scale["pivot"], scale["knee"]) if scale["knee"] else 1.0
     return 1 / (bend * scale["spread"])
-
-
-@compiled
-def log_density(scale: Any, value: float, forecast: float, size: float) -> float:
-    """By Student's t with four degrees of freedom, in terms that compare across scales.
-
-    A count has the chance of all that rounds to it, since a density would reward a bend at each.
-    """
-    if scale["is_whole"] and abs(value) < _FEW:
-        high = _t_below((to_model(scale, value + 0.5) - forecast) / size)
-        low = _t_below((to_model(scale, value - 0.5) - forecast) / size) * (value > scale["least"])
-        return math.log(max(high - low, 1e-12) / 0.375)
-    fit = -2.5 * math.log1p(((to_model(scale, value) - forecast) / size) ** 2 / 4)
-    return fit - math.log(size / slope_at(scale, value))
-
-
-@compiled
-def _t_below(t: float) -> float:
-    x = t / math.sqrt(4 + t * t)
-    return 0.5 + x * (3 - x * x) / 4

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import PRIOR_ROWS
 from driftrl.core.arrays import Floats
 
 MOST_ROWS = 2**16
-_FIRST_ROWS = 16
 # A step with no outcome holds the later ones back, until this many of those have had theirs.
 _PATIENCE = 32
 MOST_OPEN = 1024
@@ -40,7 +40,7 @@ class History:
     __slots__ = "count", "dropped", "final", "newest", "store"
 
     def __init__(self, n_drivers: int) -> None:
-        self.store = new_rows(_FIRST_ROWS, n_drivers)
+        self.store = new_rows(PRIOR_ROWS, n_drivers)
         self.count = self.dropped = self.final = self.newest = 0
 
     @property
@@ -66,7 +66,7 @@ class History:
 
     def replace(self, rows: Floats, count: int, final: int, room: int = 0) -> None:
         self.store = np.concatenate(
-            [rows, np.empty((room - len(rows) if room else _FIRST_ROWS, rows.shape[1]))]
+            [rows, np.empty((room - len(rows) if room else PRIOR_ROWS, rows.shape[1]))]
         )
         self.count, self.dropped, self.final = count, count - len(rows), final
         self.newest = max(self.newest, final)
@@ -82,11 +82,16 @@ class History:
                 row[UPPER - CELLS * len(upper) :: CELLS] = upper
 
     def advance(self, has_inputs: bool) -> bool:
-        """Whether more steps have become final. With no inputs, a later step makes one so."""
-        first, open_until = self.final, self.count - (MOST_OPEN if has_inputs else 1)
-        while self.final < self.count and (
-            self.store.item(self.final - self.dropped, IS_CLOSED) == 1
-            or self.final < max(open_until, self.newest - _PATIENCE)
-        ):
-            self.final += 1
+        """Whether more steps have become final. With no inputs only a later step makes one so, and
+        so it does not matter when outcomes come."""
+        first = self.final
+        if has_inputs:
+            self.final = max(first, self.count - MOST_OPEN, self.newest - _PATIENCE)
+            while self.final < self.count and self.is_closed(self.final):
+                self.final += 1
+        else:
+            self.final = max(first, self.count - 1)
         return self.final > first
+
+    def is_closed(self, step: int) -> bool:
+        return self.store.item(step - self.dropped, IS_CLOSED) == 1

@@ -1,17 +1,20 @@
-"""How the predictor learns from finished rows, in order of time."""
+"""How the predictor learns from finished rows, in order of time.
+
+Each span keeps an *origin*, which is a copy of the unit's running means. The rows that follow teach
+that span's regression and its law of errors, and then the origin is renewed.
+"""
 
 import math
 from typing import Any
 
 import numpy as np
 
-from driftrl.control.forecasting.form import (
-    from_model,
-    level_of,
-    log_density,
-    slope_at,
-    to_model,
-)
+from driftrl.control.constants import MEMORY, PATHS, PRIOR_ROWS, SIGMAS
+from driftrl.control.forecasting.censoring import drawn_between
+from driftrl.control.forecasting.errors import unswollen
+from driftrl.control.forecasting.features import fill_features
+from driftrl.control.forecasting.fitting import refit
+from driftrl.control.forecasting.form import MOST_PULL, from_model, level_of, slope_at, to_model
 from driftrl.control.forecasting.history import (
     CELLS,
     DRAWN,
@@ -25,29 +28,37 @@ from driftrl.control.forecasting.history import (
 )
 from driftrl.control.forecasting.pooling import origin_of
 from driftrl.control.forecasting.predictor import (
-    MOST_PULL,
-    PAIRINGS,
-    SWING,
-    VOLATILITY_RATE,
+    ROUGH_SPAN,
     Predictor,
     Scratch,
-    take_step,
+    absorb,
+    foresee_driver,
+    settle,
 )
-from driftrl.control.forecasting.tracks import Tracks
+from driftrl.control.forecasting.tracks import (
+    AMOUNT,
+    FACTOR,
+    N_SPANS,
+    PRESENT,
+    RATIO,
+    SCALED,
+    SPANS,
+    Tracks,
+    copy_means,
+)
 from driftrl.core.arrays import Floats, Ints, Records
 from driftrl.jit.compile import compiled, compiled_apart, kernel
 from driftrl.jit.random import INCREMENT, uniform_at
 
-# Errors beyond this many usual ones count in proportion, not squared, as in Huber's loss.
-_HUBER = 3.0
-# The weight of an error's effect on each later forecast, relative to the one before.
-_ECHO = 0.75
-_LONG_MEMORY = 2000.0
-# In usual errors: the CUSUM's allowance, the most that one value counts for, and its threshold.
-_SHIFT = 1.75, 4.0, 8.5
-# In IS_CLOSED, this marks a row that was filled in. It moves a unit's summaries, and teaches
-# nothing.
+# In IS_CLOSED, this marks a row that was filled in. It moves a unit's means, and teaches nothing.
 FILLED_IN = 2.0
+# A span learns from the leads that are nearest to it. An odd length keeps its origins from keeping
+# a cycle's time.
+_LIVES = (SPANS * RATIO**0.5).astype(np.int64) | 1
+# The rows from one origin are much alike, so a long span learns from only some of them.
+_STRIDES = np.maximum(1, SPANS / SPANS[3]).astype(np.int64)
+# A regression has many weights to settle, so it remembers this many times as long.
+_ROWS_PER_FIT, _FIT_MEMORY = 32, 4
 
 
 @kernel
@@ -57,146 +68,157 @@ def learn_rows(
     """`units` has the unit of each row, or one for all."""
     for index in range(len(rows)):
         row, unit = rows[index], units[min(index, len(units) - 1)]
-        summaries = tracks.summaries[unit]
+        summaries, means = tracks.summaries[unit], tracks.means[unit]
+        for span in range(1, N_SPANS * (len(summaries) > 0)):
+            if _lead_of(span, summaries[0]["steps"]) == 1:
+                copy_means(means[PRESENT], means[PRESENT + span])
         for driver in range(len(summaries)):
+            cells, entry = row[DRIVERS + CELLS * driver :], scratch.step[driver]
+            summary, entry["told"] = summaries[driver], np.nan
             if model.about[0]["slots"]:
                 tracks.enter_slot(unit, driver, model.slot_at(row[WALL]))
-            cells, entry = row[DRIVERS + CELLS * driver :], scratch.step[driver]
-            entry["value"], entry["told"] = cells[VALUE], np.nan
+            foresee_driver(model, tracks, unit, summary, means, driver, row[WALL], scratch)
+            summary["streak"] = summary["streak"] + 1 if cells[UPPER] == np.inf else 0.0
+            entry["value"] = cells[VALUE]
             if cells[UPPER] > cells[VALUE]:
-                for other in range(len(scratch.rolled)):
-                    scratch.rolled[other] = tracks.summaries[unit, other]
-                    scratch.step[other]["value"] = row[DRIVERS + CELLS * other + VALUE]
-                take_step(model, tracks, unit, scratch.rolled, row[WALL], scratch)
-                cells[DRAWN] = _drawn(model, tracks, scratch, unit, driver, row)
-            else:
-                cells[DRAWN], summaries[driver]["streak"] = cells[VALUE], 0.0
+                luck = uniform_at(INCREMENT, model.about[0]["rows"])
+                entry["value"] = drawn_between(
+                    model.scales[driver], entry, cells[VALUE], cells[UPPER], summary["streak"], luck
+                )
+            cells[DRAWN] = entry["value"]
+            settle(model, driver, entry)
+            if not np.isnan(entry["value"]):
+                summary["visit_total"] += entry["series"][SCALED]
+                summary["visit_count"] += 1
+                if summary["seen"] and row[IS_CLOSED] != FILLED_IN:
+                    _learn(model, summary, means, scratch, driver, row)
         for driver in range(len(summaries)):
-            scratch.step[driver]["value"] = row[DRIVERS + CELLS * driver + DRAWN]
-            levels = summaries[driver]["levels"]
-            scratch.step[driver]["level"] = levels[0, SWING - 1] / levels[1, SWING - 1]
-        take_step(model, tracks, unit, summaries, row[WALL], scratch)
-        for driver in range(len(summaries)):
-            if not np.isnan(scratch.step[driver]["value"]):
-                _learn(model, tracks, scratch, unit, driver, row)
+            absorb(summaries[driver], means[PRESENT, driver], scratch.step[driver])
+            summaries[driver]["steps"] += 1
         model.about[0]["rows"] += 1
 
 
-@compiled_apart
-def _drawn(
-    model: Predictor, tracks: Tracks, scratch: Scratch, unit: int, driver: int, row: Floats
-) -> float:
-    """A value that is only bounded is drawn from its forecast in `scratch`, between the bounds.
-
-    Taking the bound would send forecasts down and down. A bound that has been met several times in
-    a row is far from the truth, so the draw is then the highest of as many.
-    """
-    scale, summary = model.scales[driver], tracks.summaries[unit, driver]
-    low, high = row[DRIVERS + CELLS * driver + VALUE], row[DRIVERS + CELLS * driver + UPPER]
-    entry, luck = scratch.step[driver], uniform_at(INCREMENT, model.about[0]["rows"])
-    summary["streak"] += high == np.inf
-    luck **= 1 / max(1.0, summary["streak"] - 1)
-    # Draws from the learned tails would feed those very tails, so this law is a logistic one.
-    width, margin = entry["size"] / (2 * math.log(2)), 0.5 * scale["is_whole"]
-    ends = to_model(scale, low - margin), to_model(scale, high + margin)
-    above = 1 / (1 + math.exp(min(30.0, (ends[0] - entry["forecast"]) / width)))
-    beyond = 1 / (1 + math.exp(min(30.0, (ends[1] - entry["forecast"]) / width)))
-    tail = max(1e-300, above - luck * (above - beyond))
-    value = from_model(scale, max(ends[0], entry["forecast"] + width * math.log(1 / tail - 1)))
-    value = max(value, low + (summary["streak"] > 2) * max(margin * 2, abs(low) / 8))
-    return min(high, max(low, np.rint(value) if scale["is_whole"] else value))
+@compiled
+def _lead_of(span: int, steps: float) -> int:
+    return (int(steps) - int(SPANS[span])) % _LIVES[span] + 1
 
 
 @compiled_apart
 def _learn(
-    model: Predictor, tracks: Tracks, scratch: Scratch, unit: int, driver: int, row: Floats
+    model: Predictor, summary: Any, means: Floats, scratch: Scratch, driver: int, row: Floats
 ) -> None:
-    """From the step just taken."""
-    summary = tracks.summaries[unit, driver]
-    entry = scratch.step[driver]
-    scale = model.scales[driver]
-    cells = row[DRIVERS + CELLS * driver :]
-    forecast = entry["forecast"]
-    absorbed = summary["means"][0]
-    summary["visit_total"] += absorbed
-    summary["visit_count"] += 1
-    previous, echo, pulled = summary["last_forecast"], summary["echo"], absorbed - forecast
-    summary["last_forecast"], summary["echo"] = forecast, _ECHO * echo + pulled
-    if summary["seen"] < 2 or row[IS_CLOSED] == FILLED_IN:
-        return
-    if entry["level"] > 0:
-        _learn_factors(model, tracks.summaries[unit], driver, row[WALL], entry)
-    # A fleet's many rows go in equal parts to steadier estimates and to quicker forgetting.
-    elapsed = 1 / math.sqrt(model.about[0]["units"])
-    size = entry["size"] * entry["swell"]
-    sums = model.tallies[driver]
-    kept = 1 - elapsed / _LONG_MEMORY
+    entry, scale, sums = scratch.step[driver], model.scales[driver], model.tallies[driver]
+    cells, forecast = row[DRIVERS + CELLS * driver :], entry["forecast"]
+    error = entry["series"][SCALED] - forecast
+    # A fleet's many rows go in equal parts to steadier estimates and to a shorter memory.
+    memory = MEMORY * math.sqrt(model.about[0]["units"])
     if np.isnan(cells[EXPECTED]):
         cells[EXPECTED] = from_model(scale, forecast)
     if not np.isnan(cells[TOLD]):
         told = forecast + min(MOST_PULL, max(-MOST_PULL, to_model(scale, cells[TOLD]) - forecast))
-        model.trust.learn(driver, forecast, told, absorbed)
-    change = forecast - previous if summary["seen"] > 2 else 0.0
-    sums["count"] = kept * sums["count"] + 1
+        model.trust.learn(driver, forecast, told, forecast + error)
+    for span in range(N_SPANS):
+        lead, is_set = (
+            _lead_of(span, summary["steps"]),
+            means[PRESENT + span, driver, FACTOR, 0] > 0,
+        )
+        if is_set and RATIO**0.5 * lead > SPANS[span] and lead % _STRIDES[span] == 0:
+            _learn_lead(model, means, scratch, driver, span, lead, memory)
+    if model.about[0]["is_pooled"]:
+        _learn_factors(model, means[PRESENT], scratch.step, driver, row[WALL])
+    kept, roughness = 1 - 1 / memory, summary["roughness"]
+    change = forecast - summary["forecast"] if summary["seen"] > 1 else 0.0
+    summary["forecast"], sums["count"] = forecast, kept * sums["count"] + 1
     sums["level"] = kept * sums["level"] + forecast
     sums["level_power"] = kept * sums["level_power"] + forecast**2
     sums["change_power"] = kept * sums["change_power"] + change**2
-    sums["pull"] = kept * sums["pull"] + change * echo
-    sums["push"] = kept * sums["push"] + pulled**2
-    if entry["has_cycle"]:
-        sums["swing"] = kept * sums["swing"] + entry["swing"] * (absorbed - entry["swing_from"])
-        sums["swing_power"] = kept * sums["swing_power"] + entry["swing"] ** 2
-    # Where errors vanish, as for solar power at night, rows must not outweigh all the others.
-    variance = 1.6 * size**2 + 0.2 * model.errors.pooled_size(driver) ** 2 + 1e-6
-    precision = 1 / variance / max(1.0, abs(pulled) / (_HUBER * variance**0.5))
-    model.regression.learn(
-        driver, scratch.features[driver], absorbed - entry["base"], precision, elapsed
+    if entry["value"] != scale["floor"]:
+        model.errors.add_size(driver, level_of(scale, forecast), error, memory)
+        surprise = min(SIGMAS, abs(error) / entry["size"] - 1)
+        sums["agreement"] = kept * sums["agreement"] + roughness * surprise
+        sums["distance"] = kept * sums["distance"] + roughness**2
+        summary["roughness"] += (surprise - roughness) / ROUGH_SPAN
+    z = error / (entry["size"] * entry["swell"])
+    model.recent_errors[driver, model.about[0]["rows"] % PATHS] = z
+    _watch_level(summary, z)
+    sums["rows"] += 1
+    sums["unsolved"] += 1
+    if sums["unsolved"] >= min(_ROWS_PER_FIT, sums["rows"] / PRIOR_ROWS):
+        refit(model, driver, math.exp(-sums["unsolved"] / memory / _FIT_MEMORY), scratch.law)
+        sums["unsolved"] = 0
+
+
+@compiled
+def _learn_lead(
+    model: Predictor,
+    means: Floats,
+    scratch: Scratch,
+    driver: int,
+    span: int,
+    lead: int,
+    memory: float,
+) -> None:
+    entry, scale, sums = scratch.step[driver], model.scales[driver], model.leads[driver, span]
+    value, features = entry["series"][SCALED], scratch.features
+    base = fill_features(model, means, PRESENT + span, driver, scratch.step, features)
+    forecast = model.on_floor(driver, base + model.regression.predict(driver, span, features))
+    level, pooled = level_of(scale, forecast), model.errors.pooled_size(driver)
+    size = model.errors.size(driver, level)
+    width, swell = sums["width"], 1.0 if span else entry["swell"]
+    spread, error, is_floored = (
+        size * width * swell,
+        value - forecast,
+        entry["value"] == scale["floor"],
     )
-    level, is_floored = level_of(scale, forecast), entry["value"] == scale["floor"]
-    if scale["floor"] > -np.inf:
-        model.errors.learn_floor(driver, level, is_floored, elapsed)
+    # The errors from one origin repeat each other, so together they count as about one row.
+    rows = _STRIDES[span] / lead
+    # An outlier counts in proportion and not squared, as in Huber's loss.
+    weight = rows / spread**2 / max(1.0, abs(error) / spread / SIGMAS)
+    model.regression.add(driver, span, features, value - base, weight)
+    z = np.nan if is_floored else unswollen(error / size / width, swell)
+    model.errors.add_shape(driver, span, level, z, rows, memory)
     if not is_floored:
-        sums["likelihood"] += log_density(scale, entry["value"], forecast, size)
-        density = model.errors.density(
-            driver,
-            level,
-            pulled / entry["size"],
-            entry["swell"],
-            scratch.law[0, : model.errors.shapes.shape[2]],
-        )
-        density *= (scale["high"] - scale["low"]) / entry["size"]
-        model.analogues.learn(driver, level, level_of(scale, absorbed), density, elapsed)
-        surprise = model.errors.learn(driver, level, summary["volatility"], pulled, elapsed)
-        # Errors that are all on one side tell of a new level, and not of rough times.
-        if summary["drift"] * pulled <= 0:
-            summary["volatility"] += VOLATILITY_RATE * (surprise - summary["volatility"])
-    model.recent_errors[driver, model.about[0]["rows"] % PAIRINGS] = pulled / size
-    _watch_level(summary, pulled / size)
+        sums["total"] += rows * abs(error) / pooled
+        sums["rows"] += rows * size / pooled
+        # Student's t with three degrees of freedom, in terms that compare across scales.
+        # A count is no sharper than its rounding.
+        slope = slope_at(scale, entry["value"])
+        spread = math.hypot(spread, slope * scale["is_whole"] / 2)
+        z = (to_model(scale, entry["value"]) - forecast) / spread
+        density = slope / spread / (1 + z**2 / 3) ** 2
+        model.tallies[driver]["likelihood"] += rows * math.log(density)
 
 
 @compiled
 def _learn_factors(
-    model: Predictor, summaries: Records, driver: int, wall: float, entry: Any
+    model: Predictor, means: Floats, step: Records, driver: int, wall: float
 ) -> None:
-    scale, about, pool = model.scales[driver], model.about[0], model.pool
-    origin, mean = origin_of(scale), entry["level"] * entry["factor"]
+    """Against the unit's level at the middle span."""
+    scale, about, pool, entry = model.scales[driver], model.about[0], model.pool, step[driver]
+    origin, span = origin_of(scale), N_SPANS // 2
+    mean = entry["series"][FACTOR] * means[driver, AMOUNT, span] / means[driver, FACTOR, span]
+    if not mean > 0:
+        return
     size = model.errors.size(driver, level_of(scale, to_model(scale, origin + mean)))
-    weight = (mean * slope_at(scale, origin + mean) / max(size, 1e-3)) ** 2
-    ratio = max(0.0, from_model(scale, summaries[driver]["means"][0]) - origin) / mean
+    weight = (mean * slope_at(scale, origin + mean) / size) ** 2
+    ratio = entry["series"][AMOUNT] / mean
     if pool.slots():
         pool.learn_cycle(driver, model.slots_before(wall), ratio * entry["cycle"], weight)
     if about["has_years"]:
         pool.learn_year(driver, wall, ratio * entry["year"], weight)
     for seen in range(about["seen"] * (driver >= about["seen"])):
-        means = summaries[seen]["means"]
-        pool.learn_effect(driver, seen, means[0] - means[SWING], ratio, weight)
+        departure = step[seen]["series"][SCALED] - means[seen, SCALED, span]
+        pool.learn_effect(driver, seen, departure, ratio, weight)
 
 
 @compiled
-def _watch_level(summary: Any, surprise: float) -> None:
-    """A two-sided CUSUM. Once the level has plainly moved, the running means start afresh."""
-    drift = summary["drift"] * (summary["drift"] * surprise > 0)
-    drift = max(0.0, abs(drift) + min(abs(surprise), _SHIFT[1]) - _SHIFT[0])
-    summary["drift"] = math.copysign(drift, surprise)
-    if drift > _SHIFT[2]:
+def _watch_level(summary: Any, z: float) -> None:
+    """A two-sided CUSUM. Once the level has plainly moved, the running means start afresh.
+
+    Without it, servers would take some fifty steps to follow a load that stops.
+    """
+    drift = abs(summary["drift"]) * (summary["drift"] * z > 0)
+    drift = max(0.0, drift + min(abs(z), SIGMAS) - SIGMAS / 2)
+    summary["drift"] = math.copysign(drift, z)
+    if drift > 2 * SIGMAS:
         summary["seen"] = summary["drift"] = 0.0

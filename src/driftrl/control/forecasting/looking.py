@@ -1,28 +1,26 @@
-"""From a unit's summaries to its coming steps: as laws, and as joint paths."""
+"""From a unit's running means to the outlook for its coming steps, and to their laws."""
 
 import numpy as np
 
+from driftrl.control.constants import PATHS
 from driftrl.control.contracts import Laws
-from driftrl.control.forecasting.form import ceiling_of, from_model, level_of, to_model, to_reading
+from driftrl.control.forecasting.errors import POINTS, Z_VALUES, swollen
+from driftrl.control.forecasting.form import from_model, level_of, to_model, to_reading
 from driftrl.control.forecasting.history import CELLS, DRIVERS, TOLD, VALUE, WALL
-from driftrl.control.forecasting.law import cut_slices, fill_law
 from driftrl.control.forecasting.predictor import (
-    BEFORE_LAST,
-    LEVEL,
-    PAIRINGS,
     Predictor,
     Scratch,
-    take_step,
+    absorb,
+    foresee_driver,
+    settle,
 )
-from driftrl.control.forecasting.regression import BLEND
-from driftrl.control.forecasting.tracks import N_LEVELS, RATES, Tracks
-from driftrl.core.arrays import Floats, Ints
+from driftrl.control.forecasting.tracks import PASSING, PRESENT, Tracks, copy_means
+from driftrl.core.arrays import Floats
 from driftrl.jit.compile import compiled, compiled_apart, kernel
-from driftrl.jit.random import uniform_at
 
-# An outlook is [steps, drivers, these]. A driver that is known has a size of 0, and its value
-# EXACT.
-MEAN, SIZE, SWELL, SHARE, EXACT, FIELDS = range(6)
+# An outlook is [steps, drivers, these]. SIZE is of an error a step ahead, and LEAD counts from the
+# last value. A driver that is known has a size of 0, and its value EXACT.
+MEAN, SIZE, SWELL, LEAD, EXACT, FIELDS = range(6)
 
 
 @kernel
@@ -39,34 +37,40 @@ def look(
     """Fill the outlook, and the laws of as many of its steps as there is room for.
 
     `open_rows` are the steps that have not been learned, and `coming` starts with the present.
+    Steps beyond it follow at the usual pace, with nothing known or told.
     """
-    for driver in range(len(scratch.rolled)):
-        scratch.rolled[driver] = tracks.summaries[unit, driver]
+    summaries, means = scratch.summaries, scratch.means
+    for driver in range(len(summaries)):
+        summaries[driver] = tracks.summaries[unit, driver]
+    for kind in (PASSING, PRESENT):
+        copy_means(tracks.means[unit, kind], means[kind])
     for step in range(-len(open_rows), len(outlook)):
-        row = open_rows[step] if step < 0 else coming[step]
-        for driver in range(len(scratch.rolled)):
-            scratch.step[driver]["value"] = row[DRIVERS + CELLS * driver + VALUE]
-            scratch.step[driver]["told"] = row[DRIVERS + CELLS * driver + TOLD]
-        take_step(model, tracks, unit, scratch.rolled, row[WALL], scratch)
-        for driver in range(len(scratch.rolled) * (step >= 0)):
-            entry, found = scratch.step[driver], outlook[step, driver]
-            is_known = not np.isnan(entry["value"])
-            found[MEAN] = (
-                to_model(model.scales[driver], entry["value"]) if is_known else entry["forecast"]
-            )
-            found[SIZE], found[SWELL] = 0.0 if is_known else entry["size"], entry["swell"]
-            if entry["is_idle"] and step:
-                found[SIZE], entry["value"], is_known = 0.0, model.scales[driver]["floor"], True
-            found[SHARE] = entry["share"] if not np.isnan(entry["told"]) else np.inf
-            found[EXACT] = (
-                entry["value"] if is_known else from_model(model.scales[driver], found[MEAN])
-            )
+        beyond = max(0, step + 1 - len(coming))
+        row = open_rows[step] if step < 0 else coming[step - beyond]
+        wall = row[WALL] + beyond * model.about[0]["pace"]
+        for driver in range(len(summaries)):
+            entry, cells = scratch.step[driver], row[DRIVERS + CELLS * driver :]
+            entry["value"] = np.nan if beyond else cells[VALUE]
+            entry["told"] = np.nan if beyond else cells[TOLD]
+            foresee_driver(model, tracks, unit, summaries[driver], means, driver, wall, scratch)
+            settle(model, driver, entry)
+            if step >= 0:
+                found, scale = outlook[step, driver], model.scales[driver]
+                value = entry["value"]
+                # The decision itself must allow for a first ray.
+                value = scale["floor"] if step and entry["is_idle"] and np.isnan(value) else value
+                is_known = not np.isnan(value)
+                found[MEAN] = to_model(scale, value) if is_known else entry["forecast"]
+                found[SIZE], found[SWELL] = 0.0 if is_known else entry["size"], entry["swell"]
+                found[LEAD] = 1 + summaries[driver]["age"]
+                found[EXACT] = value if is_known else from_model(scale, found[MEAN])
+        for driver in range(len(summaries)):
+            absorb(summaries[driver], means[PRESENT, driver], scratch.step[driver])
     for step in range(len(laws.values)):
-        _lay_out(model, scratch, outlook[step], step == 0, laws, step)
+        _lay_out(model, scratch, outlook[step], laws, step)
         for driver in range(outlook.shape[1]):
-            laws.levels[step, 1, driver] = level_of(
-                model.scales[driver], outlook[step + 1, driver, MEAN]
-            )
+            following = outlook[step + 1, driver, MEAN]
+            laws.levels[step, 1, driver] = level_of(model.scales[driver], following)
 
 
 @kernel
@@ -74,19 +78,19 @@ def lay_out_levels(model: Predictor, scratch: Scratch, outlook: Floats, laws: La
     """For forecasts at the levels that `laws` holds. `outlook` is scratch for one step."""
     for step in range(len(laws.values)):
         for driver in range(len(outlook)):
-            scale = model.scales[driver]
-            level = laws.levels[step, 0, driver]
-            found = outlook[driver]
+            scale, level, found = (
+                model.scales[driver],
+                laws.levels[step, 0, driver],
+                outlook[driver],
+            )
             found[MEAN] = scale["low"] + level * (scale["high"] - scale["low"])
-            found[SIZE], found[SWELL], found[SHARE] = model.errors.size(driver, level), 1.0, np.inf
+            found[SIZE], found[SWELL] = model.errors.size(driver, level), 1.0
             laws.levels[step, 1, driver] = level_of(scale, model.reverted(driver, found[MEAN]))
-        _lay_out(model, scratch, outlook, True, laws, step)
+        _lay_out(model, scratch, outlook, laws, step)
 
 
 @compiled_apart
-def _lay_out(
-    model: Predictor, scratch: Scratch, outlook: Floats, in_detail: bool, laws: Laws, step: int
-) -> None:
+def _lay_out(model: Predictor, scratch: Scratch, outlook: Floats, laws: Laws, step: int) -> None:
     """A lone doubtful driver of a group keeps its whole law. Several are cut into equally likely
     slices, and paired in the order of their recent errors (the Schaake shuffle)."""
     n_seen, law = model.about[0]["seen"], scratch.law
@@ -96,7 +100,7 @@ def _lay_out(
         chances[:] = 0.0
         for driver in range(first, last):
             doubtful += outlook[driver, SIZE] > 0
-        chances[: PAIRINGS if doubtful > 1 else 1] = 1 / PAIRINGS if doubtful > 1 else 1.0
+        chances[: PATHS if doubtful > 1 else 1] = 1 / PATHS if doubtful > 1 else 1.0
         for driver in range(first, last):
             scale, found, values = model.scales[driver], outlook[driver], laws.values[step, driver]
             laws.levels[step, 0, driver] = level_of(scale, found[MEAN])
@@ -104,94 +108,47 @@ def _lay_out(
             if not found[SIZE]:
                 values[:] = found[EXACT]
                 continue
-            is_own = in_detail and doubtful == 1 and found[SHARE] == np.inf
-            points = fill_law(model, driver, found[MEAN], found[SIZE], found[SWELL], is_own, law)
+            fill_law(model, driver, found, 1.0, law)
             if doubtful == 1:
-                for point in range(points):
-                    chances[point], values[point] = law[0, point], from_model(scale, law[1, point])
+                for point in range(POINTS):
+                    chances[point] = law[0, point]
+                    values[point] = from_model(scale, law[1, point])
             else:
-                cut_slices(law, points, values[PAIRINGS : 2 * PAIRINGS])
-                for point in range(PAIRINGS):
-                    rank = _rank(model.recent_errors[driver], point)
-                    values[point] = from_model(scale, values[PAIRINGS + rank])
+                cut_slices(law, values[:PATHS])
+                for point in range(PATHS):
+                    law[1, point] = values[rank_of(model.recent_errors[driver], point)]
+                for point in range(PATHS):
+                    values[point] = to_reading(scale, law[1, point], np.inf)
+
+
+@compiled_apart
+def fill_law(model: Predictor, driver: int, outlook: Floats, lead: float, law: Floats) -> None:
+    """[(chance, value on the scale), points], in rising order."""
+    scale, mean = model.scales[driver], outlook[MEAN]
+    model.errors.fill_chances(driver, lead, level_of(scale, mean), law[0])
+    size, floor = outlook[SIZE] * model.width(driver, lead), scale["scaled_floor"]
+    for point in range(POINTS):
+        law[1, point] = max(floor, mean + size * swollen(Z_VALUES[point], outlook[SWELL]))
+    law[1, 0] = floor if floor > -np.inf else law[1, 1]
+
+
+@compiled_apart
+def cut_slices(law: Floats, slices: Floats) -> None:
+    """The mean of each of so many equally likely slices, in rising order."""
+    point, left = 0, law[0, 0]
+    for index in range(len(slices)):
+        needed, slices[index] = 1 / len(slices), 0.0
+        while needed > left and point + 1 < POINTS:
+            slices[index] += len(slices) * left * law[1, point]
+            needed, point, left = needed - left, point + 1, law[0, point + 1]
+        slices[index] += len(slices) * needed * law[1, point]
+        left -= needed
 
 
 @compiled
-def _rank(errors: Floats, point: int) -> int:
+def rank_of(errors: Floats, point: int) -> int:
     rank = 0
     for other in range(len(errors)):
-        rank += (errors[other] < errors[point]) | (
-            (errors[other] == errors[point]) & (other < point)
-        )
+        is_tied = (errors[other] == errors[point]) & (other < point)
+        rank += (errors[other] < errors[point]) | is_tied
     return rank
-
-
-@kernel
-def draw_paths(
-    model: Predictor,
-    scratch: Scratch,
-    outlook: Floats,
-    key: np.uint64,
-    orders: Ints,
-    work: Floats,
-    paths: Floats,
-) -> None:
-    """Each step takes one value from each slice of its law, so a few paths cover it evenly. A
-    path's errors move its later forecasts, as they would move the regression's running means.
-
-    The number of paths is a multiple of PAIRINGS. `orders` and `work` are scratch.
-    """
-    steps, count = len(orders), paths.shape[2]
-    for step in range(steps):
-        for path in range(count):
-            other = int(uniform_at(key, step * count + path) * (path + 1))
-            orders[step, path], orders[step, other] = orders[step, other], path
-    slices, shift, ranks, means, each = work[0], work[1], work[2], work[3:], count // PAIRINGS
-    is_pooled = model.about[0]["is_pooled"] > 0
-    for driver in range(outlook.shape[1]):
-        scale, weights = model.scales[driver], model.regression.weights[driver, BLEND]
-        for point in range(PAIRINGS):
-            ranks[point] = _rank(model.recent_errors[driver], point)
-        means[:], reach = 0.0, (scale["high"] - scale["low"]) / 2
-        for step in range(steps):
-            found, values = outlook[step, driver], paths[step, driver]
-            shift[:] = 0.0
-            if found[SIZE]:
-                is_own = found[SHARE] == np.inf
-                points = fill_law(
-                    model, driver, found[MEAN], found[SIZE], found[SWELL], is_own, scratch.law
-                )
-                cut_slices(scratch.law, points, slices)
-                _add_shifts(weights, is_pooled, means, min(1.0, found[SHARE]), shift)
-                ceiling = ceiling_of(scale, found[MEAN])
-                usual = model.errors.size(driver, level_of(scale, found[MEAN]))
-                for path in range(count):
-                    turn, point = divmod(orders[step, path], PAIRINGS)
-                    error = slices[int(ranks[point]) * each + turn] - found[MEAN]
-                    size = model.errors.size(driver, level_of(scale, found[MEAN] + shift[path]))
-                    # Errors that feed on themselves must not run away.
-                    shift[path] = min(reach, max(-reach, shift[path])) + error * size / usual
-                    values[path] = to_reading(scale, found[MEAN] + shift[path], ceiling)
-            else:
-                values[:] = found[EXACT]
-            for path in range(count):
-                means[BEFORE_LAST, path] = means[0, path]
-            for index in range(len(RATES)):
-                for path in range(count):
-                    means[index, path] += RATES[index] * (shift[path] - means[index, path])
-
-
-@compiled
-def _add_shifts(
-    weights: Floats, is_pooled: bool, means: Floats, share: float, shift: Floats
-) -> None:
-    """Every other mean enters the regression as its distance from the level. A pooled level moves
-    as the mean of the same rate does."""
-    pooled = weights[len(means) + 1 : len(means) + 1 + (N_LEVELS + 1) * is_pooled]
-    on_level = 1 + 2 * weights[LEVEL] - weights[: len(means)].sum() - pooled.sum()
-    for index in range(len(means)):
-        weight = on_level if index == LEVEL else weights[index]
-        for place in range(len(pooled)):
-            weight += pooled[place] * (1 + min(place, N_LEVELS - 1) == index)
-        for path in range(len(shift)):
-            shift[path] += share * weight * means[index, path]

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.control.constants import PATHS
 from driftrl.control.contracts import Forecaster, Laws
 from driftrl.control.forecasting.forecast import OwnForecast, laws_of
 from driftrl.control.forecasting.history import DRAWN, INSTANT, TOLD, VALUE, WALL, cells
-from driftrl.control.forecasting.predictor import PAIRINGS
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
 from driftrl.systems.system import System
@@ -50,16 +50,16 @@ class UsersForecast:
 
     def means(self) -> Floats:
         """Of the present step and the next, as [2, drivers]."""
-        return self.paths(2, max(PAIRINGS, self._drawn.shape[2])).mean(axis=2)
+        return self.paths(2, max(PATHS, self._drawn.shape[2])).mean(axis=2)
 
     def laws(self, steps: int) -> Laws:
-        return laws_of(self.paths(steps, 2 * PAIRINGS), self._own.laws(steps))
+        return laws_of(self.paths(steps, PATHS), self._own.laws(steps))
 
     def past(self, count: int) -> Floats:
         return np.concatenate([self._own.past(count), self.latest()])
 
     def latest(self) -> list[list[float]]:
-        paths = self.paths(1 + max(self.reach, int(1.5 * self.period) + 1), 2 * PAIRINGS)
+        paths = self.paths(1 + max(self.reach, int(1.5 * self.period) + 1), 2 * PATHS)
         ends = np.quantile(paths, [0.01, 0.99], axis=(0, 2), method="nearest")
         return [*self._own.latest(), *ends.tolist()]
 

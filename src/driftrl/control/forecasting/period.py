@@ -8,35 +8,34 @@ from itertools import pairwise
 
 import numpy as np
 
+from driftrl.control.constants import PRIOR_ROWS, ROUNDING, SIGMAS, TINY
 from driftrl.core.arrays import Floats
 
-_LEAST_CYCLES = 2.5
-_HARMONICS = 6
-_PADDING = 16
+_LEAST_TURNS, _HARMONICS, _PADDING = 2.5, 6, 16
 # The log-likelihood that a cycle must gain, beyond what noise gains at its best frequency.
-_EVIDENCE = 5.0
-_CLEAR = 3.0
+EVIDENCE = SIGMAS**2 / 2
+_SHARPNESS = 0.1  # of a peak, as a share of the distance between independent frequencies
+_ROUND = np.arange(1, 61)  # a number is as round as it has divisors among these
 
 
-def likely_period(series: list[Floats]) -> tuple[float, bool] | None:
-    """Its length in steps, and whether it is clear. Series have a value a step, or NaN."""
+def likely_period(series: list[Floats]) -> float | None:
+    """Its length in steps. Series have a value a step, or NaN."""
     longest = max(map(len, series), default=0)
-    usable = [each for each in series if 4 * np.isfinite(each).sum() > longest][:64]
-    if longest < 20 or not usable:
+    usable = [each for each in series if 3 * np.isfinite(each).sum() > longest]
+    if longest < 2 * PRIOR_ROWS or not usable:
         return None
     size = _PADDING * 2 ** int(np.log2(longest))
     contrast = np.maximum(1, np.mean([_contrast(each, size) for each in usable], axis=0))
     gain = np.pad(len(usable) * (contrast - 1 - np.log(contrast)), (0, _HARMONICS * len(contrast)))
-    bins = np.arange(int(np.ceil(_LEAST_CYCLES * size / longest)), len(contrast))
+    bins = np.arange(int(np.ceil(_LEAST_TURNS * size / longest)), len(contrast))
     # Later harmonics count for less, or a multiple of the period would score as well.
-    scores = sum(np.log1p(gain[bins * k] / 4) / np.sqrt(k) for k in range(1, _HARMONICS + 1))
-    best, needed = bins[np.argmax(scores)], np.log(longest) + _EVIDENCE
-    evidence = gain[best * np.arange(1, _HARMONICS + 1)].sum()
-    if evidence < needed:
+    scores = sum(np.log1p(gain[bins * k] / EVIDENCE) / np.sqrt(k) for k in range(1, _HARMONICS + 1))
+    best, needed = bins[np.argmax(scores)], np.log(longest) + EVIDENCE
+    if gain[best * np.arange(1, _HARMONICS + 1)].sum() < needed:
         return None
     # Two peaks a day look like half a day, but for the power at the whole day's odd harmonics.
     is_half = best // 2 >= bins[0] and gain[best // 2] + gain[3 * best // 2] > needed
-    return _rounded((1 + is_half) * size / best, longest), bool(evidence > _CLEAR * needed)
+    return _rounded((1 + is_half) * size / best, longest)
 
 
 def _contrast(values: Floats, size: int) -> Floats:
@@ -44,22 +43,22 @@ def _contrast(values: Floats, size: int) -> Floats:
     known = np.flatnonzero(np.isfinite(values))
     filled = np.interp(np.arange(len(values)), known, values[known] - values[known].mean())
     # Taking out persistence flattens the spectrum, so that wide bands can tell its level.
-    persistence = filled[1:] @ filled[:-1] / (filled @ filled + 1e-300)
+    persistence = filled[1:] @ filled[:-1] / (filled @ filled + TINY)
     power = np.abs(np.fft.rfft(filled[1:] - persistence * filled[:-1], size)) ** 2
-    edges = [0, int(24 * size / len(values))]
+    edges = [0, int(2 * PRIOR_ROWS * size / len(values))]
     while 2 * edges[-1] < len(power):
         edges.append(2 * edges[-1])
     edges[-1] = len(power)
     levels = [np.median(power[low:high]) / np.log(2) for low, high in pairwise(edges)]
     level = np.interp(np.arange(len(power)), np.convolve(edges, [0.5, 0.5], "valid"), levels)
-    return power / (level + 1e-9 * power.max() + 1e-300)
+    return power / (level + ROUNDING * power.max() + TINY)
 
 
 def _rounded(period: float, length: int) -> float:
     """The roundest whole number that the data cannot tell from `period`, as calendars are round."""
-    doubt = 0.1 * period**2 / length
+    doubt = _SHARPNESS * period**2 / length
     near = np.arange(max(2, np.ceil(period - doubt)), np.floor(period + doubt) + 1)
     if not len(near):
         return float(period)
-    divisors = (near[:, None] % np.arange(1, 61) == 0).sum(axis=1)
+    divisors = (near[:, None] % _ROUND == 0).sum(axis=1)
     return float(near[np.argmax(divisors - np.abs(near - period) / doubt)])

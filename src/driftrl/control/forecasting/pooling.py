@@ -8,15 +8,15 @@ counts by the precision of its ratio to the mean, so products of every size have
 import math
 from typing import Any, NamedTuple
 
-from driftrl.control.forecasting.form import Cycle, from_model
+from driftrl.control.forecasting.form import MOST_PULL, Cycle, from_model
+from driftrl.control.forecasting.regression import RIDGE
 from driftrl.control.forecasting.schedule import WEEK, YEAR
-from driftrl.core.arrays import Floats, Records, records
+from driftrl.control.forecasting.tracks import DAYS, SCALED, SPANS
+from driftrl.core.arrays import Records, records
 from driftrl.jit.compile import compiled, part
 
 WEEKS = 52
-# The precision of a factor of 1, or an effect of 0, before any row.
-_PRIOR = 25.0
-_KEPT_EACH_TURN = 0.9
+_KEPT = 1 - 1 / SPANS[3]  # at each turn, as in a unit's average profile
 
 
 @part
@@ -28,7 +28,7 @@ class Pool(NamedTuple):
     def new(n_drivers: int, n_seen: int, cycle: Cycle) -> "Pool":
         """A slot keeps the present turn's sums apart, so that no row forecasts its own turn."""
         # The year's factors already hold any cycle of many weeks.
-        slots = 0 if cycle.has_years and cycle.period > 8 * WEEK else cycle.slots
+        slots = 0 if cycle.has_years and cycle.period > DAYS * WEEK else cycle.slots
         sums = dict.fromkeys(("total", "weight", "new_total", "new_weight", "turn"), float)
         seasons = records(n_drivers * (WEEKS + slots), **sums).reshape(n_drivers, WEEKS + slots)
         effects = records(n_drivers * n_seen, size=float, precision=float)
@@ -51,11 +51,11 @@ class Pool(NamedTuple):
             factor += abs(1 - later - share) * _factor(self.seasons[driver, place], turn)
         return factor
 
-    def effect_factor(self, driver: int, summaries: Records) -> float:
+    def effect_factor(self, driver: int, step: Records) -> float:
         total = 0.0
         for seen in range(self.effects.shape[1]):
-            total += self.effects[driver, seen]["size"] * summaries[seen]["means"][0]
-        return math.exp(min(10.0, max(-10.0, total)))
+            total += self.effects[driver, seen]["size"] * step[seen]["series"][SCALED]
+        return math.exp(min(MOST_PULL, max(-MOST_PULL, total)))
 
     def learn_cycle(self, driver: int, slot: int, ratio: float, weight: float) -> None:
         turn, place = divmod(slot, self.slots())
@@ -73,7 +73,7 @@ class Pool(NamedTuple):
         """One Newton step. `departure` is the seen driver's from what its unit's level holds."""
         effect = self.effects[driver, seen]
         effect["precision"] += weight * departure**2 * max(1.0, ratio)
-        effect["size"] += weight * departure * (ratio - 1) / (_PRIOR + effect["precision"])
+        effect["size"] += weight * departure * (ratio - 1) / (RIDGE + effect["precision"])
 
 
 @compiled
@@ -83,26 +83,17 @@ def origin_of(scale: Any) -> float:
 
 
 @compiled
-def move_levels(sums: Floats, rates: Floats, value: float, factor: float, least: float) -> None:
-    """A level is the ratio of two running means: of the values, and of their factors."""
-    for index in range(sums.shape[1]):
-        rate = max(rates[index], least)
-        sums[0, index] += rate * (max(0.0, value) - sums[0, index])
-        sums[1, index] += rate * (factor - sums[1, index])
-
-
-@compiled
 def _factor(slot: Any, turn: int) -> float:
     is_over = slot["turn"] != turn
     total = slot["total"] + is_over * slot["new_total"]
-    return (total + _PRIOR) / (slot["weight"] + is_over * slot["new_weight"] + _PRIOR)
+    return (total + RIDGE) / (slot["weight"] + is_over * slot["new_weight"] + RIDGE)
 
 
 @compiled
 def _add(slot: Any, turn: int, ratio: float, weight: float) -> None:
     if slot["turn"] != turn:
-        slot["total"] = _KEPT_EACH_TURN * (slot["total"] + slot["new_total"])
-        slot["weight"] = _KEPT_EACH_TURN * (slot["weight"] + slot["new_weight"])
+        slot["total"] = _KEPT * (slot["total"] + slot["new_total"])
+        slot["weight"] = _KEPT * (slot["weight"] + slot["new_weight"])
         slot["turn"], slot["new_total"], slot["new_weight"] = turn, 0.0, 0.0
     slot["new_total"] += weight * ratio
     slot["new_weight"] += weight

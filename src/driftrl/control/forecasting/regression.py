@@ -1,8 +1,7 @@
-"""Weighted ridge regression that forgets, one for each outside reading.
+"""Weighted ridge regressions that forget: for each driver, one for each of several leads.
 
-Two sets of weights are fitted. The slow one has a long memory and is drawn toward a prior. The
-fast one has a short memory and is drawn toward the slow one. They are blended in the proportion
-that has lately predicted best, so a steady law costs no noise and a changed one is soon followed.
+A fit is shrunk to the slope of new rows on its own predictions. Where there is nothing to foresee,
+the weights are mere noise, and this spares plans that noise.
 """
 
 import math
@@ -10,60 +9,59 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrl.core.arrays import Floats, Records, records
-from driftrl.jit.compile import compiled, compiled_apart, part
+from driftrl.control.constants import ROUNDING
+from driftrl.core.arrays import Floats
+from driftrl.jit.compile import compiled, part
 from driftrl.jit.indexing import span
 
-_SLOW, _FAST, _NEW = 0, 1, 2
-BLEND = 2
-_MEMORY = (10_000.0, 300.0)  # rows, of a lone unit
-_BLEND_MEMORY, _BLEND_RIDGE = 300.0, 4.0
-_FAST_RIDGE = 50.0
-_ROWS_PER_SOLVE = 32
+RIDGE = 50.0  # the precision of a weight before any row
 
 
 @part
 class Regression(NamedTuple):
-    sums: Floats  # [drivers, 3, F + 1, F]: the lower triangle of XᵀWX, then the row XᵀWy
-    weights: Floats  # [drivers, 3, F]
-    prior: Floats
-    ridge: Floats  # [(slow, fast), F]: the precision of each weight before any row
-    counts: Records
+    sums: Floats  # [drivers, leads, F + 1, F]: the lower triangle of XᵀWX, then the row XᵀWy
+    weights: Floats  # [drivers, leads, F], once they are shrunk
+    fitted: Floats  # the same, before
+    checks: Floats  # [drivers, leads, (Σ prediction · target, Σ prediction²)]
     factor: Floats  # scratch
 
     @staticmethod
-    def new(n_drivers: int, prior: Floats, ridge: Floats) -> "Regression":
-        size = len(prior)
+    def new(n_drivers: int, n_leads: int, size: int) -> "Regression":
+        weights, fitted = np.zeros((2, n_drivers, n_leads, size))
+        sums = np.zeros((n_drivers, n_leads, size + 1, size))
         return Regression(
-            np.zeros((n_drivers, 3, size + 1, size)),
-            np.tile(prior, (n_drivers, 3, 1)),
-            prior,
-            np.array([ridge, ridge + _FAST_RIDGE]),
-            records(n_drivers, rows=float, unsolved=float, agreement=float, distance=float),
-            np.zeros((size, size)),
+            sums, weights, fitted, np.zeros((*sums.shape[:2], 2)), np.zeros((size, size))
         )
 
-    def predict(self, driver: int, features: Floats) -> float:
-        return _dot(self.weights[driver, BLEND], features, len(features))
+    def predict(self, driver: int, lead: int, features: Floats) -> float:
+        return _dot(self.weights[driver, lead], features, len(features))
 
-    def learn(
-        self, driver: int, features: Floats, target: float, precision: float, elapsed: float
-    ) -> None:
-        """`elapsed` is how far the row ages the earlier ones."""
-        size, counts, new = len(features), self.counts[driver], self.sums[driver, _NEW]
-        slow = _dot(self.weights[driver, _SLOW], features, size)
-        lean = _dot(self.weights[driver, _FAST], features, size) - slow
-        kept = 1 - elapsed / _BLEND_MEMORY
-        counts["agreement"] = kept * counts["agreement"] + precision * lean * (target - slow)
-        counts["distance"] = kept * counts["distance"] + precision * lean**2
+    def add(self, driver: int, lead: int, features: Floats, target: float, weight: float) -> None:
+        size, checks = len(features), self.checks[driver, lead]
+        predicted = _dot(self.fitted[driver, lead], features, size)
+        checks[0] += weight * predicted * target
+        checks[1] += weight * predicted**2
         for row in range(size + 1):
-            weighted, sums = precision * (features[row] if row < size else target), new[row]
+            sums = self.sums[driver, lead, row]
+            weighted = weight * (features[row] if row < size else target)
             for column in span(0, min(row + 1, size)):
                 sums[column] += weighted * features[column]
-        counts["rows"] += 1
-        counts["unsolved"] += 1
-        if counts["unsolved"] >= min(_ROWS_PER_SOLVE, counts["rows"] / 8):
-            _refit(self, driver, elapsed)
+
+    def refit(self, driver: int, lead: int, kept: float) -> None:
+        """From the prior that `weights` holds. Afterwards the rows count for the share `kept`."""
+        sums, weights = self.sums[driver, lead], self.weights[driver, lead]
+        _solve(sums, self.factor, weights)
+        checks = self.checks[driver, lead]
+        slope = min(1.0, max(0.0, (checks[0] + 1) / (checks[1] + 1)))
+        checks[0], checks[1] = kept * checks[0], kept * checks[1]
+        for index in range(len(weights)):
+            self.fitted[driver, lead, index], weights[index] = (
+                weights[index],
+                slope * weights[index],
+            )
+        for row in range(len(sums)):
+            for column in span(0, len(weights)):
+                sums[row, column] *= kept
 
 
 @compiled
@@ -74,28 +72,9 @@ def _dot(first: Floats, second: Floats, count: int) -> float:
     return total
 
 
-@compiled_apart
-def _refit(fit: Regression, driver: int, elapsed: float) -> None:
-    sums, weights, counts = fit.sums[driver], fit.weights[driver], fit.counts[driver]
-    size = len(fit.prior)
-    for pace in (_SLOW, _FAST):
-        kept = math.exp(-elapsed * counts["unsolved"] / _MEMORY[pace])
-        for row in range(size + 1):
-            for column in span(0, min(row + 1, size)):
-                sums[pace, row, column] = kept * sums[pace, row, column] + sums[_NEW, row, column]
-        prior = fit.prior if pace == _SLOW else weights[_SLOW]
-        _solve(sums[pace], fit.ridge[pace], prior, fit.factor, weights[pace])
-    sums[_NEW] = 0.0
-    counts["unsolved"] = 0
-    share = min(1.0, max(0.0, counts["agreement"] / (counts["distance"] + _BLEND_RIDGE)))
-    for index in range(size):
-        slow = weights[_SLOW, index]
-        weights[BLEND, index] = slow + share * (weights[_FAST, index] - slow)
-
-
 @compiled
-def _solve(sums: Floats, ridge: Floats, prior: Floats, factor: Floats, weights: Floats) -> None:
-    """By Cholesky's method, written out because compiled code here cannot allocate."""
+def _solve(sums: Floats, factor: Floats, weights: Floats) -> None:
+    """From the prior in `weights`, by Cholesky's method, as compiled code here cannot allocate."""
     size = len(weights)
     for row in range(size):
         lower = factor[row]
@@ -103,9 +82,9 @@ def _solve(sums: Floats, ridge: Floats, prior: Floats, factor: Floats, weights: 
             rest = sums[row, column] - _dot(lower, factor[column], column)
             lower[column] = rest / factor[column, column]
         # The relative term keeps features that repeat each other exactly from breaking the factor.
-        diagonal = sums[row, row] * (1 + 1e-9) + ridge[row]
-        lower[row] = math.sqrt(max(ridge[row], diagonal - _dot(lower, lower, row)))
-        wanted = sums[size, row] + ridge[row] * prior[row]
+        diagonal = sums[row, row] * (1 + ROUNDING) + RIDGE
+        lower[row] = math.sqrt(max(RIDGE, diagonal - _dot(lower, lower, row)))
+        wanted = sums[size, row] + RIDGE * weights[row]
         weights[row] = (wanted - _dot(lower, weights, row)) / lower[row]
     for row in range(size - 1, -1, -1):
         weights[row] /= factor[row, row]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from driftrl.control.constants import PRIOR_ROWS
 from driftrl.control.forecasting.form import Cycle, Period, bends_for, scales_for
 from driftrl.control.forecasting.history import (
     INSTANT,
@@ -15,21 +16,21 @@ from driftrl.control.forecasting.history import (
     new_rows,
 )
 from driftrl.control.forecasting.learning import FILLED_IN, learn_rows
-from driftrl.control.forecasting.period import likely_period
-from driftrl.control.forecasting.pooling import WEEKS
+from driftrl.control.forecasting.period import EVIDENCE, likely_period
 from driftrl.control.forecasting.predictor import Predictor, new_scratch
 from driftrl.control.forecasting.schedule import DAY, WEEK, YEAR, pace_of
-from driftrl.control.forecasting.tracks import Tracks
+from driftrl.control.forecasting.tracks import DAYS, Tracks
 from driftrl.core.arrays import Floats, Records
 
-TRIAL_ROWS, _TRIAL_CYCLES = 2048, 9
-# An always positive input gets this much log-likelihood a row for the logarithmic scale. The
-# others put chance near zero, which likelihood hardly sees and a cost in 1/x dreads. A signal is
-# seen before acting, so it holds no such dread.
-_HEAD_START = (0.0, 0.0, 0.0, 0.08)
-_COARSE_SLOTS, MOST_SLOTS = 48, 2016
-# A cycle that is not clear in the periodogram must raise a trial's log-likelihood by this much.
-_CYCLE_EVIDENCE = 6.0
+# A trial covers this many rows, and enough turns to see the weekly profile at work.
+TRIAL_ROWS, _TRIAL_TURNS = 2048, DAYS + 2
+# The logarithmic scale gets this much log-likelihood a row where a trial is blind to its worth. The
+# others put an always positive input near zero, which a cost in 1/x dreads: without this, plans for
+# a mobile link lose a third of their lead. They also give a fleet's small units too few knots.
+_HEAD_START = 0.1
+_NEAR_CALENDAR = 0.03  # a period this near to a day, a week or a year is taken for it
+_MOST_SERIES = 64  # that a period is sought in
+MOST_SLOTS, _MOST_FILLED = 2016, 2**20
 
 Recent = Callable[[int], Iterator[Floats]]
 
@@ -49,23 +50,23 @@ def best_form(
         return replayed(scales, cycle, n_seen, list(recent(count))[::-1])[0].tallies["likelihood"]
 
     cycles = _cycles(list(recent(MOST_ROWS)), cycle, period, is_timed)
-    bends = (
-        np.array([bends_for(each, cycles[0].units) for each in values.T])
-        .reshape(-1, 4, 2)
-        .swapaxes(0, 1)
-    )
-    scales = scales_for(values, latest, bends[0])
-    if (bends != bends[0]).any():
-        options = np.array([scales_for(values, latest, each) for each in bends], scales.dtype)
-        fits = [likelihoods(each, cycles[0], TRIAL_ROWS) for each in options]
-        drivers = np.arange(len(scales))
-        rows = min(TRIAL_ROWS, len(values)) * ((drivers >= n_seen) & ~(values <= 0).any(axis=0))
-        scales = options[np.argmax(fits + np.outer(_HEAD_START, rows), axis=0), drivers]
+    bends = [bends_for(each) for each in values.T]
+    scales = scales_for(values, latest, [each[0] for each in bends])
+    if np.any(bends):
+        options = [
+            scales,
+            *(scales_for(values, latest, x) for x in list(zip(*bends, strict=True))[1:]),
+        ]
+        fits = np.array([likelihoods(each, cycles[0], TRIAL_ROWS) for each in options])
+        least = np.fmin.reduce(values, initial=np.inf)
+        is_positive = least >= 0 if cycles[0].units > 1 else least > 0
+        fits[-1, n_seen:] += _HEAD_START * min(TRIAL_ROWS, len(values)) * is_positive[n_seen:]
+        scales = np.array(options, scales.dtype)[fits.argmax(axis=0), range(len(scales))]
     if len(cycles) == 1:
         return scales, cycles[0]
-    count = max(TRIAL_ROWS, int(_TRIAL_CYCLES * max(each.steps for each in cycles)))
-    count *= _TRIAL_CYCLES if cycles[0].units > 1 else 1
-    totals = [likelihoods(scales, x, count).sum() - _CYCLE_EVIDENCE * (x.slots > 0) for x in cycles]
+    count = max(TRIAL_ROWS, int(_TRIAL_TURNS * max(each.steps for each in cycles)))
+    count *= _TRIAL_TURNS if cycles[0].units > 1 else 1
+    totals = [likelihoods(scales, x, count).sum() - EVIDENCE * (x.slots > 0) for x in cycles]
     return scales, cycles[int(np.argmax(totals))]
 
 
@@ -94,9 +95,7 @@ def replayed(
 def _at_pace(rows: Floats, pace: float) -> Floats:
     """Rows from a time of slower decisions are held for as many steps as they lasted."""
     steps = np.rint(np.diff(rows[:, INSTANT]) / pace)
-    is_slow = (
-        (steps[1:] == steps[:-1]) & (steps[1:] > 1) & (steps[1:] * len(rows) <= 16 * MOST_ROWS)
-    )
+    is_slow = (steps[1:] == steps[:-1]) & (steps[1:] > 1) & (steps[1:] * len(rows) <= _MOST_FILLED)
     if not is_slow.any():
         return rows
     repeats = np.concatenate([[1], np.where(is_slow, steps[1:], 1), [1]]).astype(np.int64)
@@ -116,7 +115,7 @@ def _cycles(
     if pace is None:
         return [Cycle(present.pace, units=max(1, len(runs)))]
     age = max(np.ptp(each[:, WALL]) for each in runs)
-    has_years = bool(is_timed and age > YEAR - pace and pace < YEAR / WEEKS * 5)
+    has_years = bool(is_timed and age > YEAR - pace and pace < YEAR / PRIOR_ROWS)
     if period and period.is_seconds:
         periods = [period.length]
     elif period:
@@ -129,31 +128,21 @@ def _cycles(
             count < MOST_ROWS or not periods
         )
     else:
-        steps, is_clear = likely_period(list(_series(runs, pace))) or (0.0, False)
-        found = steps * pace
+        found = (likely_period(list(_series(runs, pace))[:_MOST_SERIES]) or 0.0) * pace
         for length in (DAY, WEEK, YEAR) if is_timed else ():
-            found = length if abs(found / length - 1) < 0.03 else found
-        # The calendar's cycle is always worth a trial, and the year's factors may need no other.
+            found = length if abs(found - length) < _NEAR_CALENDAR * length else found
+        # The calendar's cycle is always worth a trial, and so is having none.
         usual = [each for each in (DAY, WEEK, YEAR) if is_timed and 2 * pace <= each < age][:1]
-        periods = [present.period or found, found, *usual] + [0.0] * (not is_clear or has_years)
-    return [
-        Cycle(pace, length, slots, len(runs), has_years)
-        for length in dict.fromkeys(periods)
-        for slots in _slot_counts(length / pace)
-    ]
-
-
-def _slot_counts(steps: float) -> list[int]:
-    """A slot for each step, or wider ones that average away more noise."""
-    fine = min(round(steps), MOST_SLOTS)
-    return [fine, _COARSE_SLOTS] if fine >= 2 * _COARSE_SLOTS else [fine if fine > 1 else 0]
+        periods = [present.period or found, found, *usual, 0.0]
+    slots = {length: min(round(length / pace), MOST_SLOTS) for length in periods}
+    return [Cycle(pace, x, y * (y > 1), len(runs), has_years) for x, y in slots.items()]
 
 
 def _series(runs: list[Floats], pace: float) -> Iterator[Floats]:
     """Each driver's ranks at one value a step, since ranks tame spikes."""
-    for rows in runs[:64]:
+    for rows in runs[:_MOST_SERIES]:
         ticks = np.rint((rows[:, WALL] - rows[:, WALL].max()) / pace)
-        kept = ticks > -min(MOST_ROWS, 4 * len(rows))
+        kept = ticks > -min(MOST_ROWS, 3 * len(rows))
         ticks = (ticks[kept] - ticks[kept].min()).astype(np.int64)
         for column in cells(rows, VALUE)[kept].T:
             series = np.full(ticks.max() + 1, np.nan)

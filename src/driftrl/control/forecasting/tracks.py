@@ -1,92 +1,106 @@
-"""Running summaries of each unit's drivers, and their profiles over the cycle."""
+"""Running means of each unit's drivers, and their profiles over the cycle."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from driftrl.control.forecasting.form import Cycle
 from driftrl.core.arrays import Floats, Records, records
-from driftrl.jit.compile import part
+from driftrl.jit.compile import compiled, part
 
-# Each running mean moves this share of the way to a new value. The last is the reference level.
-RATES = np.array([1, 1 / 2, 1 / 4, 1 / 10, 1 / 30, 1 / 120, 1 / 1000])
-# Its levels, with the shared factors taken out, move at all but the first and last of those rates.
-N_LEVELS = len(RATES) - 2
-# Its profiles: the cycle as it last was, the cycle on average, and a week of cycles.
-_PROFILE_RATES = np.array([0.6, 0.08, 0.25])
-N_PROFILES, AVERAGE, DAYS = len(_PROFILE_RATES), 1, 7
-PROFILE_MEAN_RATES = np.array([1, 0.4, 0.1, 1 / 30])
-# The regression also gets the mean of this many coming slots, with which to smooth a profile.
-_COMING = 4
-
-
-def new_summaries(*shape: int) -> Records:
-    summaries = records(
-        math.prod(shape),
-        means=(float, len(RATES) + 1),  # and the value before the last
-        cyclic=(float, len(RATES) + 1),  # the same, of the average cycle
-        levels=(float, (2, N_LEVELS)),
-        profile_means=(float, (N_PROFILES, len(PROFILE_MEAN_RATES))),
-        **dict.fromkeys(("error", "volatility", "seen", "drift", "streak"), float),
-        **dict.fromkeys(("stretch", "stretch_power"), float),
-        **dict.fromkeys(
-            ("last_forecast", "echo", "visit_slot", "visit_total", "visit_count"), float
-        ),
-    ).reshape(shape)
-    summaries["volatility"] = 1.0
-    return summaries
+# One ladder of spans serves for the running means, the profiles and the leads that are fitted.
+RATIO, N_SPANS = 2.5, 8
+SPANS = RATIO ** np.arange(N_SPANS)
+DAYS = 7
+# The series that have running means. The first three are profiles: the average cycle, and how this
+# day of the week and the latest turns depart from it. Then come the driver on its scale, the driver
+# as an amount, and the factor that units share.
+AVERAGE, WEEKLY, LATEST, SCALED, AMOUNT, FACTOR, N_SERIES = range(7)
+N_PROFILES = SCALED
+# PASSING means move at every step, and PRESENT ones at each value. The rest are earlier copies of
+# the present ones: the origins from which the later spans' leads are being forecast.
+PASSING, PRESENT = range(2)
 
 
 @part
 class Tracks(NamedTuple):
     summaries: Records  # [units, drivers]
-    profiles: Floats  # [units, drivers, slots of every profile, (value, visits)]
+    means: Floats  # [units, 1 + spans, drivers, series, spans]
+    profiles: Floats  # [units, drivers, turns, slots, (value, visits)]
 
     @staticmethod
     def new(units: int, n_drivers: int, cycle: Cycle) -> "Tracks":
+        """The turns are the average, each day of the week, and the latest."""
+        counts = "steps", "seen", "age", "streak", "visit_slot", "visit_total", "visit_count"
+        fields = dict.fromkeys((*counts, "roughness", "drift", "forecast"), float)
         return Tracks(
-            new_summaries(units, n_drivers),
-            np.zeros((units, n_drivers, cycle.slots * (N_PROFILES - 1 + DAYS), 2)),
+            records(units * n_drivers, **fields).reshape(units, n_drivers),
+            np.zeros((units, 1 + N_SPANS, n_drivers, N_SERIES, N_SPANS)),
+            np.zeros((units, n_drivers, DAYS + 2, cycle.slots, 2)),
         )
 
     def doubled(self) -> "Tracks":
-        summaries = new_summaries(2 * len(self.summaries), self.summaries.shape[1])
-        summaries[: len(self.summaries)] = self.summaries
-        return Tracks(summaries, np.concatenate([self.profiles, np.zeros_like(self.profiles)]))
+        return Tracks._make(np.concatenate([each, np.zeros_like(each)]) for each in self)
 
-    def slots(self) -> int:
-        return self.profiles.shape[2] // (N_PROFILES - 1 + DAYS)
+    def read(self, unit: int, driver: int, slot: int, series: Floats, coming: Floats) -> float:
+        """The profiles at `slot` of the week, and how far they rise over the next few slots.
 
-    def fill_own(self, unit: int, driver: int, slot: int, fallback: float, usual: Floats) -> bool:
-        """Each profile at `slot` of the week, and just after it. False if the slot is new."""
-        profiles, slots = self.profiles[unit, driver], self.slots()
-        in_cycle, coming = slot % slots, min(_COMING, slots // 8)
-        usual[1, :] = 0.0
-        for offset in range(coming + 1):
-            value = fallback
+        A mean of n visits is believed by n/(n + 1). Return that for the average.
+        """
+        profiles = self.profiles[unit, driver]
+        slots = profiles.shape[1]
+        (day, place), width, coming[:] = divmod(slot, slots), int(np.sqrt(slots)), 0.0
+        visits = profiles[0, place, 1]
+        for offset in range(width + 1):
+            average, own = profiles[0, place], profiles[1 + day, place]
+            weekly = (own[0] - average[0]) * own[1] / (own[1] + 1)
+            found = average[0], weekly, profiles[-1, place, 0] - average[0]
             for profile in range(N_PROFILES):
-                is_weekly = profile == N_PROFILES - 1
-                place = offset + (slot if is_weekly else in_cycle)
-                length = DAYS * slots if is_weekly else slots
-                place += profile * slots - (length if place >= length else 0)
-                value = profiles[place, 0] if profiles[place, 1] else value
-                if offset:
-                    usual[1, profile] += (value - usual[0, profile]) / coming
-                else:
-                    usual[0, profile] = value
-        return profiles[in_cycle, 1] > 0
+                if not offset:
+                    series[profile] = found[profile]
+                elif average[1]:
+                    coming[profile] += (found[profile] - series[profile]) / width
+            day, place = (day, place + 1) if place + 1 < slots else ((day + 1) % DAYS, 0)
+        return visits / (visits + 1)
 
     def enter_slot(self, unit: int, driver: int, slot: int) -> None:
         """A visit joins the profiles once it is over, so that it never forecasts itself."""
-        summary, slots = self.summaries[unit, driver], self.slots()
-        left = int(summary["visit_slot"])
-        if slot != left and summary["visit_count"]:
-            mean = summary["visit_total"] / summary["visit_count"]
-            for profile in range(N_PROFILES):
-                place = profile * slots + (left if profile == N_PROFILES - 1 else left % slots)
-                entry = self.profiles[unit, driver, place]
-                entry[1] += 1
-                entry[0] += max(_PROFILE_RATES[profile], 1 / entry[1]) * (mean - entry[0])
+        summary, profiles = self.summaries[unit, driver], self.profiles[unit, driver]
+        if slot != summary["visit_slot"] and summary["visit_count"]:
+            day, place = divmod(int(summary["visit_slot"]), profiles.shape[1])
+            for profile, turn in enumerate((np.int64(0), 1 + day, np.int64(-1))):
+                entry = profiles[turn, place]
+                entry[1] = min(SPANS[N_PROFILES - profile], entry[1] + 1)
+                entry[0] += (summary["visit_total"] / summary["visit_count"] - entry[0]) / entry[1]
             summary["visit_total"] = summary["visit_count"] = 0.0
         summary["visit_slot"] = slot
+
+
+@compiled
+def move_means(means: Floats, series: Floats, count: float) -> None:
+    """Until its span is full, each is the plain mean of the `count` values so far."""
+    for span in range(N_SPANS):
+        rate = 1 / min(SPANS[span], count)
+        for index in range(N_SERIES):
+            means[index, span] += rate * (series[index] - means[index, span])
+
+
+@compiled
+def copy_means(source: Floats, target: Floats) -> None:
+    for driver in range(len(source)):
+        for series in range(N_SERIES):
+            for span in range(N_SPANS):
+                target[driver, series, span] = source[driver, series, span]
+
+
+@compiled
+def between_knots(position: float, knots: int) -> tuple[int, float]:
+    """The knot below `position`, and the share of the one above. Knot i stands at i."""
+    position = min(knots - 1.0, position) if position > 0 else 0.0
+    knot = min(int(position), knots - 2)
+    return knot, position - knot
+
+
+@compiled
+def between_spans(lead: float) -> tuple[int, float]:
+    return between_knots(np.log(lead) / np.log(RATIO), N_SPANS)

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from driftrl.control.constants import MEMORY, ROUNDING
 from driftrl.core.arrays import Records, records
 from driftrl.jit.compile import part
 
-_KEPT = 1 - 1 / 300
-_TINY = 1e-12
+_KEPT = 1 - 1 / MEMORY
 
 
 @part
@@ -25,13 +25,15 @@ class Trust(NamedTuple):
         count = sums["count"] + 2
         gap, miss = sums["gap"] / count, sums["miss"] / count
         variance = sums["gap_power"] / count - gap**2
-        weight = min(1.0, max(0.0, (sums["agreement"] / count - gap * miss) / (variance + _TINY)))
+        weight = min(
+            1.0, max(0.0, (sums["agreement"] / count - gap * miss) / (variance + ROUNDING))
+        )
         return told + miss + weight * (own - told - gap)
 
     def share_left(self, driver: int) -> float:
         """The error of the blend, as a share of our own."""
         sums = self.sums[driver]
-        return sums["told_error"] / (sums["own_error"] + _TINY)
+        return sums["told_error"] / (sums["own_error"] + ROUNDING)
 
     def learn(self, driver: int, own: float, told: float, actual: float) -> None:
         sums, gap, miss = self.sums[driver], own - told, actual - told
