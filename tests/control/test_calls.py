@@ -9,7 +9,7 @@ from support.systems import battery, demands, order_up_to, play, sell, shop
 
 import driftrl
 from driftrl import InputError
-from driftrl.control import files, fleet, loop
+from driftrl.control import files, fleet, loop, outcomes
 
 START = {"stock": 3}
 
@@ -70,7 +70,8 @@ def test_the_order_of_outcomes_does_not_change_what_is_known():
 
 
 def test_pending_decisions_and_units_are_bounded(monkeypatch):
-    monkeypatch.setattr(loop, "MAX_PENDING", 20)
+    for module in loop, outcomes:
+        monkeypatch.setattr(module, "MAX_PENDING", 20)
     monkeypatch.setattr(fleet, "MAX_UNITS", 30)
     controller = driftrl.Controller(shop(), order_up_to(12))
     ids = [controller.decide(START, unit=index % 50).id for index in range(200)]

@@ -51,7 +51,9 @@ def test_one_unit_does_not_see_the_input_that_another_is_about_to_meet(monkeypat
     monkeypatch.setattr(
         Loop,
         "decide",
-        lambda self, asked: seen.extend([self.observed] * len(asked)) or decide(self, asked),
+        lambda self, asked: (
+            seen.extend([self.outcomes.observed] * len(asked)) or decide(self, asked)
+        ),
     )
     fleet = pd.concat(LOG[:60].assign(shop=name) for name in "abc")
     driftrl.Controller(shop(), RULE).evaluate(fleet, unit="shop")

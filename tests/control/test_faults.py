@@ -109,7 +109,7 @@ def test_a_run_of_dreadful_rewards_is_studied_at_once():
     student = controller._loop.learner.student
     while student.experience.steps:
         play(controller, START, demands(1), sell)
-    assert student.progress.due > 90
+    assert student.progress.due > 60
     play(controller, START, demands(30), broken)
     assert controller.status().step.learned.changes
 

@@ -120,7 +120,7 @@ def test_changed_code_keeps_what_was_acknowledged(tmp_path, changes, rule, extra
         each.controller.forecast(100, unit="").past["demand"].dropna() for each in (kept, changed)
     )
     assert next(histories).tolist() == next(histories).tolist()
-    assert changed.controller._loop.pending[pending.id].decision == pending
+    assert changed.controller._loop.outcomes.pending[pending.id].decision == pending
     assert changed.decide({"stock": 0}, key="k") == pending
     changed.close()
     again = Kept(tmp_path / "a2", shop(**changes), rule)

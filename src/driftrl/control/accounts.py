@@ -1,7 +1,7 @@
 """Counting each outcome: against the step function, the constraints and the rule."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +17,9 @@ from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
 from driftrl.core.seeds import Stream
 from driftrl.guard import guard as guarding
-from driftrl.guard.account import BLOCK, Account, Modelled
+from driftrl.guard.account import BLOCK, Modelled
 from driftrl.guard.guard import Guard, new_units
+from driftrl.guard.records import cleared, count_unknown, has_left_rule, is_explained
 from driftrl.guard.storing import reopened
 from driftrl.jit.compile import foresee, kernel
 from driftrl.jit.random import new_random
@@ -97,26 +98,37 @@ class Accounts:
                 self.disputes[entry.decision.id] = Dispute(entry.unit, outcome.reward, lead)
                 if len(self.disputes) > _MOST_DISPUTES:
                     del self.disputes[next(iter(self.disputes))]
-            elif outcome.is_guessed and unit.guarded[0]["age"]:
-                self.guard.account.books["unknown"] += 1
+            elif outcome.is_guessed and has_left_rule(unit.guarded):
+                count_unknown(self.guard)
 
-    def clear(self, units: Iterable[Unit]) -> None:
+    def strike(self, id: int, unit_named: Callable[[str], Unit]) -> tuple[str, float]:
+        """Take back a disputed outcome, and return its unit's name and its reward."""
+        if self.guard is None or id not in self.disputes:
+            raise InputError(
+                f"the outcome of decision {id} is not disputed, so it cannot be struck out. "
+                f"Disputed: {', '.join(map(str, self.disputes)) or 'none'}"
+            )
+        name, reward, lead = self.disputes.pop(id)
+        self.guard.strike(unit_named(name).guarded, lead)
+        self.tally.strike(reward)
+        return name, reward
+
+    def note_failure(self, message: str) -> None:
+        self.tally.failure = message
+
+    def clear(self, units: Collection[Unit]) -> None:
         """Decisions that are outstanding stay so, and count in the new accounts."""
         assert self.guard
-        books = self.guard.account.books[0]
-        self.guard = self.guard._replace(account=Account.new(books["max_loss"], books["has_model"]))
+        self.guard = cleared(self.guard, [unit.guarded for unit in units])
         self.disputes, self.missed = {}, 0.0
         for unit in units:
-            kept = unit.guarded[["last", "rank"]].copy()
-            unit.guarded[:] = new_units(1)
-            unit.guarded[["last", "rank"]] = kept
             unit.baseline = unit.rerun = unit.dry = unit.expected = None
             unit.missed = 0.0
 
     def start_on_another_step(self) -> None:
         """What was known of the old step function's errors says nothing of the new one's."""
         self.tally = StepTally()
-        if self.guard and not self.guard.account.books[0]["is_explained"]:
+        if self.guard and not is_explained(self.guard):
             self.guard = reopened(self.guard, bool(self.system.step))
 
     def dry_state(self, unit: Unit) -> State | None:
@@ -149,10 +161,13 @@ class Accounts:
         system = self.system
         if not system.step_call or entry.readings is None:
             return _NO_MODEL
-        seen = {name: outcome.readings[name] for name in system.inputs if name in outcome.readings}
-        is_whole = len(seen) == len(system.inputs) and outcome.reward == outcome.reward
-        inputs = seen if is_whole else self._likely_inputs(unit) | seen
-        readings = entry.readings | inputs | self._learner.choices.parts(outcome.action)
+        inputs, is_whole = {}, outcome.reward == outcome.reward
+        for name in system.inputs:
+            if name in outcome.readings:
+                inputs[name] = outcome.readings[name]
+            else:
+                inputs[name], is_whole = self._likely_inputs(unit)[name], False
+        readings = {**entry.readings, **inputs, **self._learner.choices.parts(outcome.action)}
         try:
             chances = system.outcomes(readings)
             taken = self._checked(unit, readings, chances, outcome) if is_whole else chances[0][1]
@@ -169,8 +184,8 @@ class Accounts:
         taken, is_match = self.tally.add(self.system, chances, outcome.reward, outcome.readings)
         unit.misses += (1 - is_match - unit.misses) / BLOCK
         # Where the step function lists chances, only many outcomes can tell if it is right.
-        if not is_match or chances[1:]:
-            self._learner.student.progress.is_doubted = True
+        if not is_match or len(chances) > 1:
+            self._learner.student.doubt()
         if self.system.constraints:
             excesses = self.system.excesses(readings)
             unit.sums = new_sums(len(excesses)) if unit.sums is None else unit.sums
@@ -190,7 +205,8 @@ class Accounts:
         assert self.shadows
         assert entry.ruling
         space, ruling, expected = self.system.state_space, entry.ruling, unit.expected
-        is_foreseen = expected is None or not all(space.gaps(x, ruling.asked) for x in expected)
+        is_foreseen = expected is None or expected[0].items() <= ruling.asked.items()
+        is_foreseen = is_foreseen or not all(space.gaps(x, ruling.asked) for x in expected or ())
         unit.expected = [after for _, _, after in chances]
         is_ruled = outcome.action == ruling.ruled
         baseline, rerun = self.shadows.follow(unit, entry, inputs, is_ruled)

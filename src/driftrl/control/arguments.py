@@ -1,6 +1,7 @@
 """Checks on what a controller is given. Nothing here changes anything."""
 
 import math
+import sys
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -79,12 +80,12 @@ def checked_report(
     censored: Any = None,
 ) -> Report:
     """A reward of NaN is left to the step function."""
-    number = id.id if isinstance(id, Decision) else id
-    number = number if type(number) is int else whole_number("id", number, -(2**63), 2**63)
+    number = id if type(id) is int else checked_id(id)
     checked = checked_readings(system, {} if readings is None else readings)
     censored = (censored,) if isinstance(censored, str) else tuple(censored or ())
-    for name in set(censored) - {*system.inputs}:
-        raise unknown_name("input in censored", str(name), system.inputs)
+    for name in censored:
+        if name not in system.inputs:
+            raise unknown_name("input in censored", str(name), system.inputs)
     return Report(
         number,
         math.nan if reward is None and system.step else bounded_number("reward", reward),
@@ -94,15 +95,18 @@ def checked_report(
     )
 
 
+def checked_id(id: Any) -> int:
+    return whole_number("id", id.id if isinstance(id, Decision) else id, -sys.maxsize, sys.maxsize)
+
+
 def checked_readings(system: System, given: Any) -> Readings:
     if type(given) is not dict:
         if not hasattr(given, "items"):
             raise InputError(f"readings must be a dict by name, not {given!r:.60}")
         given = dict(given.items())
-    state = system.state_space.encode(given)
-    values = system.state_space.decode(state)
+    values, state = system.state_space.read(given)
     for name in system.outside:
-        if not is_missing(value := given.get(name)):
+        if (value := given.get(name)) is not None and not is_missing(value):
             values[name] = plain_number(bounded_number(name, value))
     if len(values) < len(given):
         # A plant's record of a step may well hold these too. The system's own are used.

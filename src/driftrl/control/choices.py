@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.control.constants import SAMPLE, TINY
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError, unknown_name
 from driftrl.systems.grid import MAX_PAIRS
@@ -17,7 +18,7 @@ Action = tuple[float, ...]
 # For each number of the action: its least and its most, and its values if only some are allowed.
 Veto = list[tuple[float, float, list[float] | None]]
 
-_SAMPLED, _HALVINGS = 256, 12
+_HALVINGS = 12
 
 
 class Choices:
@@ -27,17 +28,18 @@ class Choices:
         listed = (
             product(*(x.points().tolist() for x in space.axes))
             if self.is_listed
-            else map(tuple, system.samples(_SAMPLED)[1].T.tolist())
+            else map(tuple, system.samples(SAMPLE)[1].T.tolist())
         )
         self.actions: list[Action] = list(listed)
         self.table, self._parts = np.array(self.actions), dict[Action, dict[str, Any]]()
-        self._sizes = np.where(space.is_words, 1.0, np.ptp(self.table, axis=0) + 1e-100)
+        self._last_found: Action | None = None
+        self._sizes = np.where(space.is_words, 1.0, np.ptp(self.table, axis=0) + TINY)
 
     def parts(self, action: Action) -> dict[str, Any]:
         """As functions get it."""
         if (found := self._parts.get(action)) is None:
             found = self.system.action_space.decode(action)
-            if len(self._parts) < _SAMPLED:
+            if len(self._parts) < SAMPLE:
                 self._parts[action] = found
         return found
 
@@ -47,6 +49,11 @@ class Choices:
                 return False
         call = self.system.allowed_call
         return call is None or bool(call({**readings, **self.parts(action)}))
+
+    def has_any(self, readings: Mapping[str, Any], veto: Veto | None) -> bool:
+        """The one that was found last time is tried first."""
+        self._last_found = self.nearest(self._last_found or self.actions[0], readings, veto)
+        return self._last_found is not None
 
     def nearest(
         self, action: Action, readings: Mapping[str, Any], veto: Veto | None
@@ -61,7 +68,7 @@ class Choices:
             assert found
             axes = zip(self.system.action_space.axes, found, action, strict=True)
             middle = tuple(
-                x if axis.levels else round((x + y) / 2, None if axis.is_whole else 12) + 0.0
+                x if axis.levels else round((x + y) / 2, None if axis.is_whole else _HALVINGS) + 0.0
                 for axis, x, y in axes
             )
             found, action = (

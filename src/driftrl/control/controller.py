@@ -1,6 +1,5 @@
 """The live controller: checks each call, then asks the rule or the learner."""
 
-import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -121,7 +120,7 @@ class Controller:
         """
         request = checked_request(self.system, readings, unit, time, allowed, ahead)
         with self._lock:
-            return self._loop.decide([request])[0]
+            return self._loop.decide_one(request)
 
     def observe(
         self,
@@ -141,7 +140,9 @@ class Controller:
         means that the id was counted before, or is too old to be remembered.
         """
         with self._lock:
-            return self._loop.observe([self._report(id, reward, readings, action, censored)])[0]
+            return self._loop.outcomes.observe(
+                [self._report(id, reward, readings, action, censored)]
+            )[0]
 
     def decide_many(
         self, requests: Any, *, unit: str | None = None, time: str | None = None
@@ -167,7 +168,7 @@ class Controller:
         `id`, `reward` and the readings. If one is refused, none is counted."""
         is_frame = hasattr(reports, "columns")
         with self._lock:
-            counted = self._loop.observe(
+            counted = self._loop.outcomes.observe(
                 _each(
                     self._report, frames.reports_in(reports, self.system) if is_frame else reports
                 )
@@ -192,6 +193,7 @@ class Controller:
         request = checked_request(self.system, readings, unit, time, allowed, ahead)
         with self._lock:
             self._loop.notice_edits()
+            self._loop.learner.forecaster.start_clock(request.time is not None)
             return foresight.plan_for(
                 self._loop, request, whole_number("steps", steps, 1, MAX_HORIZON)
             )
@@ -221,9 +223,9 @@ class Controller:
                     if name
                     else InputError("it has several units, so give unit=")
                 )
-            learner.check_timing(time, time is not None)
+            learner.forecaster.start_clock(time is not None)
             found = self._loop.fleet.unit(name)
-            outlook = learner.outlook(found, time, [math.nan] * len(self.system.signals), told)
+            outlook = learner.outlook(found, time, {}, told)
             return foresight.forecast_of(self._loop, found, outlook, outlook.forecast.paths(*size))
 
     def configure(self, settings: Mapping[str, float], *, unit: UnitName = None) -> None:
@@ -304,7 +306,7 @@ class Controller:
     def strike(self, id: int) -> None:
         """Strike out an outcome that the status lists as disputed, as if it had never come."""
         with self._lock:
-            self._loop.strike(whole_number("id", id, -(2**63), 2**63))
+            self._loop.outcomes.strike(arguments.checked_id(id))
 
     def clear_accounts(self) -> None:
         """Start the guard's accounts afresh, and keep all that was learned."""
@@ -376,8 +378,10 @@ class Controller:
         own["own_parts"] = [name for name, part in self.parts._asdict().items() if part]
         return {**own, **files.manifest_of(self._loop)}
 
-    def _report(self, *given: Any, **named: Any) -> Report:
-        report = arguments.checked_report(self.system, *given, **named)
+    def _report(
+        self, id: Any, reward: Any, readings: Any = None, action: Any = None, censored: Any = None
+    ) -> Report:
+        report = arguments.checked_report(self.system, id, reward, readings, action, censored)
         if not 0 <= report.id < self._loop.decisions:
             raise InputError(f"no decision has had the id {report.id}")
         return report

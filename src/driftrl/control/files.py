@@ -33,7 +33,7 @@ from driftrl.systems.space import Range, Space
 from driftrl.systems.system import System
 
 FILE = Container("controller", 2)
-_DIGESTED = 256
+_DIGESTED = 256  # stored digests depend on it
 
 
 def manifest_of(loop: Loop) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def manifest_of(loop: Loop) -> dict[str, Any]:
     return {
         "outline": _outline(loop.system),
         "period": learner.forecaster.period,
-        "counts": {name: getattr(loop, name) for name in _COUNTS},
+        "counts": {name: getattr(owner, name) for name, owner in _counters(loop).items()},
         "time": [
             *time.moment,
             time.is_date,
@@ -78,8 +78,8 @@ def fill(loop: Loop, manifest: dict[str, Any]) -> str:
     """Make a new loop into the stored one. Return what had to be worked out afresh."""
     system, learner, fleet, knowledge = loop.system, loop.learner, loop.fleet, manifest["knowledge"]
     for name, value in manifest["counts"].items():
-        require(name in _COUNTS, "the counts")
-        setattr(loop, name, type(getattr(loop, name))(value))
+        require(bool(owner := _counters(loop).get(name)), "the counts")
+        setattr(owner, name, type(getattr(owner, name))(value))
     instant, wall, is_date, zone = manifest["time"]
     zone = (
         ZoneInfo(zone)
@@ -133,7 +133,7 @@ def _fill_forecaster(
 ) -> bool:
     """Whether its snapshot served."""
     forecaster, system = learner.forecaster, learner.system
-    forecaster.is_timed = bool(knowledge["is_timed"])
+    forecaster.start_clock(bool(knowledge["is_timed"]))
     is_alike = knowledge["histories"]["drivers"] == list(system.drivers)
     if snapshot and is_alike and snapshot["forecaster"]["counts"][-1] == forecaster.n_seen:
         forecasting.restore(forecaster, histories, snapshot["forecaster"])
@@ -181,4 +181,7 @@ def _version() -> str:
     return fingerprint([Forecaster, Predictor, Tracks, Student, Planners])
 
 
-_COUNTS = "decisions", "observed", "reward", "patience", "filled", "outside_limits"
+def _counters(loop: Loop) -> dict[str, Any]:
+    """Each stored count, with what keeps it."""
+    own = dict.fromkeys(("decisions", "filled", "outside_limits"), loop)
+    return own | dict.fromkeys(("observed", "reward", "patience"), loop.outcomes)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from difflib import get_close_matches
 from itertools import islice
 
+from driftrl.control.constants import RECENT
 from driftrl.control.forecasting.history import History
 from driftrl.control.learner import Learner
 from driftrl.control.units import MAX_UNITS, State, Unit
@@ -31,10 +32,13 @@ class Fleet:
         """Past the limit, an idle unit is forgotten. Ids up to `stale_id` keep no unit busy."""
         self.units[name] = unit
         self.units.move_to_end(name)
-        for idle in self._idle(len(self.units) - MAX_UNITS, {name}, stale_id):
-            self._learner.forecaster.forget(self.units.pop(idle).history)
+        if len(self.units) > MAX_UNITS:
+            for idle in self._idle(len(self.units) - MAX_UNITS, {name}, stale_id):
+                self._learner.forecaster.forget(self.units.pop(idle).history)
 
     def check_room(self, names: Collection[str], stale_id: int) -> None:
+        if len(self.units) + len(names) <= MAX_UNITS:
+            return
         needed = len(self.units) + sum(name not in self.units for name in names) - MAX_UNITS
         if len(self._idle(needed, names, stale_id)) < needed:
             raise InputError(
@@ -78,7 +82,7 @@ class Fleet:
     def check_spelling(self, name: str | None) -> None:
         """A unit may be named before its first decision, but not by a slip in another's name."""
         if name is not None and name not in self.units:
-            for other in self.units if len(self.units) < 1000 else ():
+            for other in self.units if len(self.units) < RECENT else ():
                 if other.strip().casefold() == name.strip().casefold():
                     raise InputError(f"there is no unit {name!r}. Did you mean {other!r}?")
 

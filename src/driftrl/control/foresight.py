@@ -9,11 +9,12 @@ import numpy as np
 
 from driftrl.control.arguments import Request
 from driftrl.control.choices import Action
+from driftrl.control.constants import PATHS, SAMPLE
 from driftrl.control.contracts import Policy
 from driftrl.control.forecasting.history import INSTANT, VALUE, WALL, cells
 from driftrl.control.learner import Outlook
 from driftrl.control.loop import Case, Loop
-from driftrl.control.planning.scenarios import fewer, with_settings
+from driftrl.control.planning.scenarios import SCENARIOS, fewer, with_settings
 from driftrl.control.units import Unit
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 QUANTILES = 0.1, 0.5, 0.9
-_RUNS, _SCENARIOS = 64, 8
+_RUNS = 2 * PATHS
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,14 +121,14 @@ def forecast_of(loop: Loop, unit: Unit, outlook: Outlook, paths: Floats) -> Fore
 def plan_for(loop: Loop, request: Request, steps: int) -> Plan:
     system, case = loop.system, loop.case(request, is_final=False)
     (policy,) = loop.learner.plan([case.question])
-    action, paths = loop.choice(case, policy), case.outlook.forecast.paths(steps, 4 * _RUNS)
+    action, paths = loop.choice(case, policy), case.outlook.forecast.paths(steps, SAMPLE // 2)
     # The first run is the central one. A step function may need a count to be whole.
     centre, is_whole = paths.mean(axis=2), (paths == np.rint(paths)).all(axis=(0, 2))
     centre = np.where(
         is_whole, np.rint(centre), np.where(np.ptp(paths, axis=2) > 0, centre, paths[:, :, 0])
     )
     given = with_settings(np.dstack([centre, paths[:, :, :_RUNS]]), case.question.settings)
-    scenarios = fewer(with_settings(paths, case.question.settings), _SCENARIOS)
+    scenarios = fewer(with_settings(paths, case.question.settings), SCENARIOS)
     states, actions, rewards = _run(loop, case, given, _Planned(loop, policy, action, scenarios))
     try:
         ruled = (

@@ -5,15 +5,16 @@ Where many values explain an outcome, as when the shelf was emptied, only their 
 
 import numpy as np
 
+from driftrl.control.constants import RECENT, ROUNDING
 from driftrl.control.contracts import Dynamics
 from driftrl.control.dynamics.told import split_calls
 from driftrl.core.arrays import Bools, Floats
 from driftrl.systems.batches import CHANCE, REWARD
+from driftrl.systems.space import SAME
 from driftrl.systems.system import System
 
 _FIRST = np.concatenate([np.arange(8.0), np.rint(np.geomspace(8, 1e9, 28))])
-_ROUNDS, _POINTS, _AT_ONCE = 7, 15, 2048
-_EXACT = 1e-9
+_ROUNDS, _POINTS = 7, 15
 
 
 def explaining_bounds(
@@ -25,9 +26,9 @@ def explaining_bounds(
     """
     found = [
         _bounds(
-            system, dynamics, calls[:, x : x + _AT_ONCE], seen[:, x : x + _AT_ONCE], may_be_negative
+            system, dynamics, calls[:, x : x + RECENT], seen[:, x : x + RECENT], may_be_negative
         )
-        for x in range(0, calls.shape[1], _AT_ONCE)
+        for x in range(0, calls.shape[1], RECENT)
     ]
     low, high = np.hstack(found)
     return low, high
@@ -50,7 +51,7 @@ def _bounds(
 
     def best(found: Floats) -> Bools:
         return np.asarray(
-            found <= found.min(axis=0) + _EXACT * (1 + np.nansum(np.abs(seen), axis=0))
+            found <= found.min(axis=0) + ROUNDING * (1 + np.nansum(np.abs(seen), axis=0))
         )
 
     first = np.append(-_FIRST[:0:-1], _FIRST) if may_be_negative else _FIRST
@@ -71,9 +72,9 @@ def _bounds(
         values, found = values[order, columns], found[order, columns]
     bounds = np.array([low, np.where(high == first[-1], np.inf, high)])
     bounds = np.where(
-        np.isclose(bounds, np.rint(bounds), rtol=1e-6, atol=1e-6), np.rint(bounds), bounds
+        np.isclose(bounds, np.rint(bounds), rtol=SAME, atol=SAME), np.rint(bounds), bounds
     )
     bounds[1] = np.where(
-        np.isclose(bounds[0], bounds[1], rtol=1e-6, atol=1e-6), bounds[0], bounds[1]
+        np.isclose(bounds[0], bounds[1], rtol=SAME, atol=SAME), bounds[0], bounds[1]
     )
     return np.where(is_blind, np.nan, bounds)

@@ -1,6 +1,5 @@
 """What whoever keeps a journal of a controller's calls needs, beyond its public methods."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -20,16 +19,16 @@ class Backstage:
     @property
     def position(self) -> int:
         """Each new decision, and each outcome that counts, adds one."""
-        return self._loop.decisions + self._loop.observed
+        return self._loop.decisions + self._loop.outcomes.observed
 
     @property
     def observed(self) -> int:
-        return self._loop.observed
+        return self._loop.outcomes.observed
 
     @property
     def moves(self) -> int:
         """A call that raised has left the controller as it was only if this has not grown."""
-        return self._loop.moves
+        return self._loop.begun + self._loop.outcomes.begun
 
     def adopt_decision(self, request: Mapping[str, Any], decision: Decision) -> None:
         """Enter a decision that other code made. If the system no longer knows its readings or its
@@ -43,25 +42,23 @@ class Backstage:
             return
         name, time = arguments.checked_unit(request.get("unit")), request.get("time")
         time = None if time is None else checked_time(time)
-        loop.learner.forecaster.is_timed = loop.learner.check_timing(time, time is not None)
+        loop.learner.forecaster.start_clock(time is not None)
         unit, values = loop.fleet.unit(name), self._still_valid(request["readings"]).values
-        outlook = loop.learner.outlook(
-            unit, time, [values.get(x, math.nan) for x in system.signals], None
-        )
+        outlook = loop.learner.outlook(unit, time, values, None)
         loop.learner.open(unit, outlook, None)
         unit.forget_runs()
         loop.enter(unit, Entry(decision, name, outlook.own.step, None))
 
     def adopt_outcome(self, report: Mapping[str, Any]) -> None:
         loop, action = self._loop, None
-        if (entry := loop.pending.get(report["id"])) and report.get("action") is not None:
+        if (entry := loop.outcomes.pending.get(report["id"])) and report.get("action") is not None:
             try:
                 action = loop.system.checked_action(report["action"])
             except InputError:
                 entry.readings = None
         censored = tuple(x for x in report.get("censored") or () if x in loop.system.inputs)
         readings = self._still_valid(report.get("readings") or {})
-        loop.observe([Report(report["id"], report["reward"], readings, action, censored)])
+        loop.outcomes.observe([Report(report["id"], report["reward"], readings, action, censored)])
 
     def _still_valid(self, readings: Mapping[str, Any]) -> Readings:
         system, valid = self._loop.system, dict[str, Any]()

@@ -1,6 +1,7 @@
 """The learner: a forecaster, the dynamics and a planner, joined for one unit at a time."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,17 +9,16 @@ import numpy as np
 
 from driftrl.control import contracts
 from driftrl.control.choices import Action, Choices, Veto
-from driftrl.control.contracts import Forecast, Planner, Policy, Question
+from driftrl.control.constants import TINY
+from driftrl.control.contracts import Planner, Policy, Question
 from driftrl.control.dynamics.student import Student
 from driftrl.control.forecasting.ahead import Ahead
-from driftrl.control.forecasting.forecast import OwnForecast, row_at
+from driftrl.control.forecasting.forecast import OwnForecast
 from driftrl.control.forecasting.forecaster import Forecaster
 from driftrl.control.forecasting.form import Period
 from driftrl.control.forecasting.history import (
     CELLS,
     DRIVERS,
-    EXPECTED,
-    IS_CLOSED,
     MOST_ROWS,
     TOLD,
     VALUE,
@@ -26,7 +26,7 @@ from driftrl.control.forecasting.history import (
     cells,
 )
 from driftrl.control.forecasting.outside import UsersForecast
-from driftrl.control.forecasting.schedule import coming_steps
+from driftrl.control.forecasting.schedule import DAY, coming_steps
 from driftrl.control.planning.choosing import Planners, suits_a_grid
 from driftrl.control.planning.grid.planner import GridPolicy
 from driftrl.control.planning.prices import new_sums, prices_of
@@ -48,7 +48,7 @@ class Outlook(NamedTuple):
     """Where a decision falls in its unit's time, and what will come. It has changed nothing yet."""
 
     own: OwnForecast
-    forecast: Forecast
+    forecast: OwnForecast | UsersForecast
     ahead: Ahead | None
     time: Time
 
@@ -76,10 +76,8 @@ class Learner:
         self.time = Time(Moment(0.0, 0.0))  # the latest, which shows the form that times take
         self.pooled_sums = new_sums(len(system.constraints))
 
-    def check_timing(self, time: Time | None, starts_timed: bool) -> bool:
-        """Whether the clock is in seconds, which the first decision settles."""
+    def check_timing(self, time: Time | None, is_timed: bool) -> None:
         forecaster = self.forecaster
-        is_timed = forecaster.is_timed if forecaster.places else starts_timed
         if time is not None and not is_timed:
             raise InputError("time must be given from the first decision on, and was not")
         if forecaster.period and forecaster.period.is_seconds:
@@ -90,12 +88,19 @@ class Learner:
                     f"time counts seconds, and {time.moment.instant:.0f} is past the year 5000. "
                     "If it is in milliseconds, divide it by 1000"
                 )
-        return is_timed
 
     def outlook(
-        self, unit: Unit, time: Time | None, signals: list[float], told: Ahead | None
+        self,
+        unit: Unit,
+        time: Time | None,
+        readings: State,
+        told: Ahead | None,
+        excuse: Callable[[str], None] | None = None,
     ) -> Outlook:
+        """With an `excuse` to tell, our forecaster stands in for a user's that fails."""
         history, forecaster, pace = unit.history, self.forecaster, self.forecaster.cycle.pace
+        self.check_timing(time, forecaster.is_timed)
+        signals = [readings.get(name, math.nan) for name in self.system.signals]
         time = time or self._next_time(unit)
         step, elapsed, ahead = history.count, 1, unit.ahead
         if step and forecaster.is_timed:
@@ -109,19 +114,20 @@ class Learner:
         known = partial(self.known.at, like=time, pace=pace) if self.system.known else None
         if known:
             signals = [*known(*np.array(time.moment)[:, None])[0].tolist(), *signals]
-        row = row_at(time.moment, signals, forecaster.n_drivers)
+        row = forecaster.row_at(time.moment, signals)
         if ahead:
             ahead = self._still_believed(unit, ahead, row)
             cells(row, TOLD)[:] = ahead.values[0]
-        key = hash((self.seed, step, forecaster.places.get(history, 0)))
-        own = OwnForecast(forecaster, history, step, row, ahead, known, key)
-        own.elapsed, own.is_news = elapsed, is_news
+        own = OwnForecast(forecaster, history, step, row, ahead, known, self.seed, elapsed, is_news)
         if self.parts.forecaster is None:
             return Outlook(own, own, ahead, time)
         rows = np.vstack([history.between(0, step), row])
         labels = partial(self.labels, like=time)
         return Outlook(
-            own, UsersForecast(own, self.parts.forecaster, self.system, rows, labels), ahead, time
+            own,
+            UsersForecast(own, self.parts.forecaster, self.system, rows, labels, excuse),
+            ahead,
+            time,
         )
 
     def question(
@@ -144,6 +150,9 @@ class Learner:
             is_final,
         )
 
+    def plan_one(self, question: Question) -> Policy:
+        return self.tabular.plan(question) if self.tabular else self.planners.plan(question)
+
     def plan(self, questions: list[Question]) -> list[Policy]:
         return (
             [self.tabular.plan(x) for x in questions]
@@ -153,14 +162,9 @@ class Learner:
 
     def open(self, unit: Unit, outlook: Outlook, memory: Floats | None) -> None:
         """The decision has been made, so its step joins the unit's history."""
-        if isinstance(outlook.forecast, UsersForecast):
-            # The status is to score the forecasts that were really used.
-            (now, coming), seen = outlook.forecast.means(), self.forecaster.n_seen
-            now[:seen] = np.nan if unit.foreseen is None else unit.foreseen[:seen]
-            cells(outlook.own.row, EXPECTED)[:], unit.foreseen = now, coming
-        unit.history.put(outlook.own.step, outlook.own.row, self.forecaster.share())
-        unit.ahead, unit.memory, self.time = outlook.ahead, memory, outlook.time
-        self.forecaster.update(unit.history)
+        own, forecast, unit.ahead, self.time = outlook
+        unit.memory, unit.foreseen = memory, forecast.put_on_record(unit.foreseen)
+        self.forecaster.open(unit.history, own.step, own.row)
 
     def choose(
         self,
@@ -182,7 +186,7 @@ class Learner:
             return choices.nearest(
                 tuple(np.asarray(policy.action, np.float64).ravel().tolist()), readings, veto
             )
-        worth = policy.worth if reach is None else np.maximum(policy.worth, -1e300) + reach
+        worth = policy.worth if reach is None else np.maximum(policy.worth, -1 / TINY) + reach
         best = choices.best(worth, readings, veto)
         if prober and self.grid and best is not None:
             nearest = int(self.grid.nearest_state(np.array(state)[:, None])[0])
@@ -198,6 +202,11 @@ class Learner:
         else:
             self.student.add(step)
 
+    def strike(self, reward: float) -> None:
+        """Forget the step that had this reward, which is like no other."""
+        self.student.strike(reward)
+        self.study()
+
     def study(self) -> None:
         """Learn at once from rows that were added to the experience."""
         if self.tabular:
@@ -210,7 +219,7 @@ class Learner:
         import pandas as pd
 
         pace = self.forecaster.cycle.pace
-        if like.is_date and like.zone and pace < 86_400:
+        if like.is_date and like.zone and pace < DAY:
             return pd.to_datetime(instants, unit="s", utc=True).tz_convert(like.zone).rename("time")
         if like.is_date:
             return pd.to_datetime(walls, unit="s").rename("time")
@@ -223,7 +232,7 @@ class Learner:
         """For a decision with no time. A new unit joins the others, if they keep real time."""
         history, forecaster = unit.history, self.forecaster
         if not forecaster.is_timed:
-            return Time(Moment(float(history.count), float(history.count)))
+            return Time(Moment(steps := float(history.count), steps))
         if not history.count:
             return self.time._replace(
                 moment=Moment(*(each + forecaster.cycle.pace for each in self.time.moment))
@@ -237,7 +246,7 @@ class Learner:
         """The number of its step, and how many steps have passed since the unit's last."""
         history, near = unit.history, _SAME_STEP * self.forecaster.cycle.pace
         step, last = history.count, history.moment(history.count - 1)
-        if history.final < step and history.store.item(step - 1 - history.dropped, IS_CLOSED) != 1:
+        if history.final < step and not history.is_closed(step - 1):
             is_stray = (
                 step - history.dropped > 1
                 and abs(last.instant - history.moment(step - 2).instant) < near

@@ -41,7 +41,7 @@ def stored(loop: Loop) -> dict[str, Any]:
         "entries": [
             {field: getattr(entry, field) for field in Entry.__slots__}
             | {"is_queued": id in queued}
-            for id, entry in sorted((loop.pending | queued).items())
+            for id, entry in sorted((loop.outcomes.pending | queued).items())
         ],
     }
 
@@ -130,7 +130,7 @@ def _add_entry(loop: Loop, stored: dict[str, Any], is_same: bool, is_guarded: bo
     elif ruling and stored["is_queued"] and loop.accounts.guard:
         loop.accounts.guard.drop(int(ruling.turn))
     if entry.outcome is None:
-        loop.pending[entry.decision.id] = entry
+        loop.outcomes.pending[entry.decision.id] = entry
         unit.waiting.add(entry.decision.id)
 
 

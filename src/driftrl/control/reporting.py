@@ -7,11 +7,11 @@ from itertools import islice, takewhile
 
 import numpy as np
 
+from driftrl.control.constants import RECENT
 from driftrl.control.forecasting.history import EXPECTED, VALUE, cells
 from driftrl.control.loop import Loop
 from driftrl.control.planning.prices import SIZE, STEPS, TOTAL, prices_of
 from driftrl.control.status import ConstraintMatch, ForecastMatch, Status, StepMatch
-from driftrl.control.tally import RECENT
 from driftrl.control.units import Unit
 from driftrl.core.arrays import Records
 from driftrl.core.errors import unknown_name
@@ -25,8 +25,13 @@ _MOST_FORETOLD = 128
 def status_of(loop: Loop, name: str | None, notes: tuple[str, ...]) -> Status:
     accounts, learner, fleet, unit = loop.accounts, loop.learner, loop.fleet, None
     if name is None:
-        counts = loop.decisions, loop.observed, len(loop.pending), len(fleet.units)
-        reward, missed, paused = loop.reward, accounts.missed, fleet.all_paused
+        counts = (
+            loop.decisions,
+            loop.outcomes.observed,
+            len(loop.outcomes.pending),
+            len(fleet.units),
+        )
+        reward, missed, paused = loop.outcomes.reward, accounts.missed, fleet.all_paused
     elif unit := fleet.units.get(name):
         counts = unit.decisions, unit.counted, len(unit.waiting), 1
         reward, missed, paused = unit.reward, unit.missed, fleet.is_paused(name)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from driftrl.control.choices import Action, Choices
 from driftrl.control.understudy import Understudy
 from driftrl.control.units import Entry, Ruling, Run, State, Unit
+from driftrl.guard.records import has_left_rule
 from driftrl.jit.compile import kernel
 from driftrl.jit.random import Random, uniform
 
@@ -45,7 +46,7 @@ class Shadows:
         is_faithful = understudy.is_faithful(ruling.asked, ruling.answer)
         first, again = unit.baseline or real, unit.rerun or real
         # Where the baseline stands as the real system does, the real answer is its answer too.
-        is_real = first.state == real.state and (is_faithful or not unit.guarded[0]["age"])
+        is_real = first.state == real.state and (is_faithful or not has_left_rule(unit.guarded))
         baseline = self._ruled(first, entry, ruling, inputs, is_faithful, is_real)
         rerun, unit.baseline, unit.rerun = 0.0, baseline.run, None
         if is_ruled:

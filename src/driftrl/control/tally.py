@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from driftrl.control.constants import RECENT
 from driftrl.systems.outcomes import Chances
 from driftrl.systems.space import SAME
 from driftrl.systems.system import System
-
-RECENT = 1000
 
 
 @dataclass
@@ -28,17 +27,19 @@ class StepTally:
     ) -> tuple[float, bool]:
         """Return the reward of the listed outcome that is nearest, and whether it is this very
         one."""
-        mean, nearest = 0.0, (math.inf, math.inf, math.nan, dict[str, float]())
-        for chance, said, state in chances:
-            mean += chance * said
-            gaps = system.state_space.gaps(state, after)
-            if (distance := (sum(gaps.values()), abs(reward - said))) < nearest[:2]:
-                nearest = *distance, said, gaps
-        apart, off, said, gaps = nearest
-        if off > SAME * abs(reward) + 1e-12:
-            gaps["reward"] = off
+        _, said, state = chances[0]
+        if len(chances) == 1 and said == reward and state.items() <= after.items():
+            gaps: dict[str, float] = {}
+            mean, apart, off = said, 0.0, 0.0
+        else:
+            mean = sum(chance * each for chance, each, _ in chances)
+            found = [(system.state_space.gaps(x, after), abs(reward - y), y) for _, y, x in chances]
+            gaps, off, said = min(found, key=lambda each: (sum(each[0].values()), each[1]))
+            apart = sum(gaps.values())
+            if not math.isclose(said, reward, rel_tol=SAME, abs_tol=SAME**2):
+                gaps["reward"] = off
         self.checked += 1
-        rate = 1 / min(self.checked, RECENT)
+        rate = 1 / (self.checked if self.checked < RECENT else RECENT)
         self.matched += rate * ((not gaps) - self.matched)
         self.state_error += rate * (apart - self.state_error)
         self.reward_error += rate * (off - self.reward_error)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftrl.control.forecasting.form import Period
-from driftrl.control.forecasting.history import Moment
+from driftrl.control.forecasting.history import MOST_ROWS, Moment
 from driftrl.control.forecasting.schedule import DAY
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
@@ -19,7 +19,6 @@ from driftrl.systems.system import System
 # Seconds from this one on are taken for dates, where nothing else says so.
 YEAR_1980 = 315_532_800
 _EPOCH = datetime(1970, 1, 1)
-_MOST_REMEMBERED = 2**16
 
 
 class Time(NamedTuple):
@@ -76,7 +75,7 @@ class KnownReadings:
         self._functions, self._found = system.known, dict[Any, list[float]]()
 
     def at(self, instants: Floats, walls: Floats, like: Time, pace: float) -> Floats:
-        if len(self._found) > _MOST_REMEMBERED:
+        if len(self._found) > MOST_ROWS:
             self._found = {}
         rows, found = [], self._found
         for moment in zip(instants.tolist(), walls.tolist(), strict=True):

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from driftrl.control.choices import Action
+from driftrl.control.constants import RECENT, TINY
 from driftrl.systems.purity import is_pure
 from driftrl.systems.rules import Rule
 from driftrl.systems.system import System
-
-_REMEMBERED = 1024
 
 Question = tuple[float, ...]
 
@@ -36,7 +35,7 @@ class Imitation:
         if question in self._rows:
             return self._rows[question], not self.is_contradicted
         asked = self.table[:, : self._width]
-        distances = (asked - question) ** 2 @ (1 / (asked.var(axis=0) + 1e-12))
+        distances = (asked - question) ** 2 @ (1 / (asked.var(axis=0) + TINY))
         return tuple(self.table[distances.argmin(), self._width :].tolist()), False
 
     def learn(self, question: Question, answer: Action) -> None:
@@ -44,9 +43,10 @@ class Imitation:
         if (earlier := self._rows.get(question)) != answer:
             self.is_contradicted |= earlier is not None
             older = self.table[(self.table[:, : self._width] != question).any(axis=1)]
-            if len(older) == _REMEMBERED:
-                del self._rows[tuple(older[-1, : self._width].tolist())]
-            self.table = np.vstack([[*question, *answer], older[: _REMEMBERED - 1]])
+            if len(older) >= RECENT:
+                for row in older[RECENT - 1 :, : self._width].tolist():
+                    del self._rows[tuple(row)]
+            self.table = np.vstack([[*question, *answer], older[: RECENT - 1]])
             self._rows[question] = answer
 
     def restore(self, table: Any, hits: int, is_contradicted: bool) -> None:

@@ -59,14 +59,14 @@ class InformedPlayer(Player):
             between_calls()
             (values, vector), outside = self._states[state], list(map(plain_number, outside))
             signals = dict(zip(system.signals, outside, strict=False))
-            (decision,) = loop.decide([Request(Readings(values | signals, vector))])
-            action = self._numbers[loop.pending[decision.id].action]
+            decision = loop.decide_one(Request(Readings(values | signals, vector)))
+            action = self._numbers[loop.outcomes.pending[decision.id].action]
             reward, state, drawn = step(
                 *world, readings.of_outcome, offset, state, action, len(self._numbers)
             )
             inputs = [plain_number(drawn)] if len(readings.of_outcome) else outside[n_signals:]
             values, vector = self._states[state]
-            loop.observe(
+            loop.outcomes.observe(
                 [
                     Report(
                         decision.id,

@@ -151,8 +151,8 @@ class Survey(Backstage):
 
     def _lacks_outcomes(self, unit: Unit) -> bool:
         loop, awaited = self._loop, len(unit.queue) - unit.observed
-        if awaited > loop.patience or len(unit.waiting) - awaited <= _MOST_LOST:
-            return awaited > loop.patience
+        if awaited > loop.outcomes.patience or len(unit.waiting) - awaited <= _MOST_LOST:
+            return awaited > loop.outcomes.patience
         since = loop.decisions - _RECENT_ROUNDS * len(loop.fleet.units)
         return sum(id > since for id in unit.waiting) - awaited > _MOST_LOST
 

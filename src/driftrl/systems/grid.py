@@ -13,6 +13,7 @@ from driftrl.systems.corners import strides_of
 from driftrl.systems.system import System
 
 MAX_PAIRS = 1_000_000
+SMALL_SYSTEM = 3000  # so many pairs are cheap enough to work over at every decision
 
 
 def count_pairs(system: System) -> float:

@@ -17,9 +17,10 @@ Chances = list[tuple[float, float, dict[str, Any]]]
 
 def chances_in(result: Any, state: Space) -> Chances:
     if type(result) is tuple and len(result) == 2 and type(result[1]) is dict:
-        is_finite = type(result[0]) in (int, float) and abs(result[0]) < math.inf
-        if is_finite and result[1].keys() == state.places.keys():
-            return [(1.0, float(result[0]), state.with_tuples(result[1]))]
+        reward, after = result
+        is_finite = (type(reward) is float or type(reward) is int) and abs(reward) < math.inf
+        if is_finite and after.keys() == state.places.keys():
+            return [(1.0, float(reward), state.with_tuples(after))]
     found = []
     for chance, reward, after in as_chances(result):
         if finite_number("a chance", chance) < 0:

@@ -19,6 +19,8 @@ MAX_SIZE = 64
 SAME = 1e-6  # figures that differ by no more than this share are one
 # A computed value this far beyond a limit, as a share of the limits' size, got there by rounding.
 _ROUNDING = 1e-9
+EXACT = 2**53  # floats hold every whole number below it
+_PLAIN, _FLOATS = (int, float), (float, np.floating)
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,11 @@ class Space:
         self.is_whole = np.array([each.is_whole for each in self.axes], np.bool_)
         self.is_words = np.array([each.is_words for each in self.axes], np.bool_)
         self.count = math.prod(each.count for each in self.axes)
+        firsts = [
+            (x, y, self.axes[y if isinstance(y, int) else y.start]) for x, y in self.places.items()
+        ]
+        self._kinds = [(x, isinstance(y, int) and not z.is_words, z.is_whole) for x, y, z in firsts]
+        self._limits = [(each.low, each.high) for each in self.axes]
         ends = np.abs(np.nan_to_num([self.low, self.high], posinf=0, neginf=0))
         self._slack = _ROUNDING * np.maximum(ends.max(axis=0), 1)
 
@@ -152,6 +159,17 @@ class Space:
                     f"{name} must be a tuple of {len(axes)} numbers, not {value!r:.60}"
                 )
         return vector
+
+    def read(self, readings: Mapping[str, Any]) -> tuple[dict[str, Any], list[float]]:
+        """`decode` of `encode`, and that vector, quickly where all are plain numbers."""
+        values, vector = {}, []
+        for name, is_number, is_whole in self._kinds:
+            value: Any = readings.get(name)
+            if not (is_number and type(value) in _PLAIN and abs(value) < EXACT):
+                return self.decode(vector := self.encode(readings)), vector
+            vector.append(number := float(value))
+            values[name] = int(value) if is_whole and number.is_integer() else number
+        return values, vector
 
     def decode(self, vector: Sequence[float]) -> dict[str, Any]:
         readings = {}
@@ -185,8 +203,8 @@ class Space:
 
     def brought_inside(self, vector: list[float]) -> tuple[list[float], bool]:
         """The nearest within the limits, and whether a measured one was near enough to them."""
-        for value, axis in zip(vector, self.axes, strict=True):
-            if not axis.low <= value <= axis.high:
+        for place, (low, high) in enumerate(self._limits):
+            if not low <= vector[place] <= high:
                 is_near = all(
                     x.low - x.margins()[0] <= y <= x.high + x.margins()[1]
                     for x, y in zip(self.axes, vector, strict=True)
@@ -235,11 +253,11 @@ class Space:
 
 def plain_number(number: float) -> int | float:
     """A whole one reaches users' functions as an int, so that they may index by it."""
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    return int(number) if number.is_integer() and abs(number) < EXACT else number
 
 
 def plain_numbers(row: Floats) -> list[Any]:
-    is_whole = (row == np.rint(row)) & (np.abs(row) < 2**53)
+    is_whole = (row == np.rint(row)) & (np.abs(row) < EXACT)
     if is_whole.all() or not is_whole.any():
         return list((row.astype(np.int64) if is_whole.all() else row).tolist())
     return list(map(plain_number, row.tolist()))
@@ -253,4 +271,4 @@ def _plain_list(axis: Axis, row: Floats) -> list[Any]:
 
 def is_missing(value: Any) -> bool:
     """NaN is how tables and sensors say that."""
-    return value is None or (isinstance(value, float | np.floating) and value != value)
+    return value is None or (isinstance(value, _FLOATS) and value != value)

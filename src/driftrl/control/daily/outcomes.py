@@ -37,7 +37,7 @@ def steps_of(loop: Loop, since: float, by_date: bool) -> pd.DataFrame:
         rows, first = unit.history.rows, unit.history.dropped
         ids, steps = np.full(len(rows), -1), first + np.arange(len(rows))
         for id in sorted(unit.waiting):
-            ids[steps == loop.pending[id].step] = id
+            ids[steps == loop.outcomes.pending[id].step] = id
         instants = rows[:, WALL] // DAY * DAY if by_date else rows[:, INSTANT]
         found.append(np.array([instants, steps, ids])[:, instants >= since])
         names += [name] * found[-1].shape[1]

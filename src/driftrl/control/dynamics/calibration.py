@@ -11,16 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
+from driftrl.control.constants import ROUNDING, SAMPLE, SIGMAS
 from driftrl.control.contracts import Dynamics
 from driftrl.control.dynamics.coordinates import spread_of
 from driftrl.control.dynamics.told import ToldDynamics, split_calls
 from driftrl.core.arrays import Floats
 from driftrl.systems.batches import AFTER, REWARD, Moves
+from driftrl.systems.space import SAME
 from driftrl.systems.tracing.program import with_factors
 
-_MOST_ROWS, _MOST_CHANGES, _SIGMAS = 512, 4, 4.0
+# A change must also explain this share of what is left.
+_MOST_CHANGES, _LEAST_GAIN = 4, 0.2
 _TRIED = 2.0 ** np.array([-2, -1, -0.5, -0.15, -0.02, 0.02, 0.15, 0.5, 1, 2])
-_EXACT = 1e-9
 
 
 class Calibration(NamedTuple):
@@ -65,7 +67,7 @@ def calibrate(
     told: ToldDynamics, calls: Floats, seen: Floats, earlier: Calibration, adds_terms: bool
 ) -> Calibration:
     """`seen` is the reward and the next state after each column of `calls`."""
-    asked, seen = split_calls(told.system, calls[:, -_MOST_ROWS:]), seen[:, -_MOST_ROWS:].copy()
+    asked, seen = split_calls(told.system, calls[:, -SAMPLE:]), seen[:, -SAMPLE:].copy()
     seen[1:][told.system.state_space.is_words] = np.nan
     sizes = np.array([spread_of(x[~np.isnan(x)]) if np.isfinite(x).any() else 1.0 for x in seen])[
         :, None
@@ -79,7 +81,7 @@ def calibrate(
         """Of each row. A fixed sum in the reward changes no plan, so it is no error."""
         found = misses(Calibrated(told, Calibration(factors, NONE.terms)))
         found[0] -= np.median(found[0])
-        return np.nan_to_num(np.abs(found) / sizes, nan=1e9).sum(axis=0)
+        return np.nan_to_num(np.abs(found) / sizes, nan=1 / ROUNDING).sum(axis=0)
 
     factors = _best_factors(misfit, _free_places(told, asked[2]), earlier.factors)
     if not adds_terms:
@@ -94,7 +96,7 @@ def calibrate(
 
 def _free_places(told: ToldDynamics, given: Floats) -> list[int]:
     """The quantities that have no say in what is allowed, which is the user's word and no guess."""
-    calls = *told.system.samples(_MOST_ROWS), given[:, :, -1:]
+    calls = *told.system.samples(SAMPLE), given[:, :, -1:]
 
     def allowed(factors: dict[int, float]) -> Floats:
         return Calibrated(told, Calibration(factors, NONE.terms))(*calls).checks[:, 0]
@@ -107,12 +109,18 @@ def _free_places(told: ToldDynamics, given: Floats) -> list[int]:
 def _best_factors(
     misfit: Callable[[dict[int, float]], Floats], places: list[int], earlier: dict[int, float]
 ) -> dict[int, float]:
-    """The `earlier` ones stay while they help. Once a plan avoids a jump, few rows show where it
-    lies."""
+    """The `earlier` ones stay until they do harm, since once a plan avoids a jump, no new row
+    shows where it lies."""
 
     def refined(factors: dict[int, float]) -> dict[int, float]:
         def factors_at(logs: Floats) -> dict[int, float]:
-            return dict(zip(factors, np.exp(logs.clip(-30, 30)).tolist(), strict=True))
+            return dict(
+                zip(
+                    factors,
+                    np.exp(logs.clip(np.log(ROUNDING), -np.log(ROUNDING))).tolist(),
+                    strict=True,
+                )
+            )
 
         def total(logs: Floats) -> float:
             return float(misfit(factors_at(logs)).sum())
@@ -120,16 +128,16 @@ def _best_factors(
         start = np.log(list(factors.values()))
         limits = {
             "initial_simplex": np.vstack([start, start + 0.1 * np.eye(len(start))]),
-            "xatol": 1e-7,
-            "fatol": 1e-7,
+            "xatol": SAME,
+            "fatol": SAME,
         }
         found = scipy.optimize.minimize(total, start, method="Nelder-Mead", options=limits)  # type: ignore[call-overload]
         return factors_at(found.x)
 
-    factors = refined(earlier) if misfit(earlier).sum() < 0.8 * misfit({}).sum() else {}
+    factors = refined(earlier) if earlier and misfit(earlier).sum() <= misfit({}).sum() else {}
     present = misfit(factors)
     while len(factors) < min(_MOST_CHANGES, len(places)):
-        if present.max() < _EXACT:
+        if present.max() < ROUNDING:
             break
         tried = [
             factors | {place: float(x)} for place in places if place not in factors for x in _TRIED
@@ -138,7 +146,7 @@ def _best_factors(
         # The least change that fits as well is the likeliest to hold where nothing has been seen.
         best = min(map(refined, tried[:3]), key=lambda x: misfit(x).sum())
         gains = present - misfit(best)
-        if gains.sum() <= _SIGMAS * np.sqrt(gains @ gains) or gains.sum() < present.sum() / 5:
+        if not _is_clear(gains, present):
             break
         factors, present = best, misfit(best)
     # A new one that later ones have made needless would still steer plans.
@@ -148,19 +156,19 @@ def _best_factors(
     return factors
 
 
+def _is_clear(gains: Floats, misfits: Floats) -> bool:
+    return bool(gains.sum() > max(SIGMAS * np.sqrt(gains @ gains), _LEAST_GAIN * misfits.sum()))
+
+
 def _best_terms(rows: Floats, misses: Floats) -> Floats:
     """Forward selection, by least squares."""
     chosen, terms, left = list[int](), np.zeros(len(rows)), misses
-    while len(chosen) < _MOST_CHANGES and np.abs(left).max() > _EXACT**0.5:
+    while len(chosen) < _MOST_CHANGES and np.abs(left).max() > SAME:
         fits = [np.linalg.lstsq(rows[[*chosen, each]].T, misses)[0] for each in range(len(rows))]
         lefts = [misses - fit @ rows[[*chosen, each]] for each, fit in enumerate(fits)]
         best = int(np.argmin([each @ each for each in lefts]))
         gains = left**2 - lefts[best] ** 2
-        if (
-            best in chosen
-            or gains.sum() <= _SIGMAS / 2 * np.sqrt(gains @ gains)
-            or gains.sum() < left @ left / 5
-        ):
+        if best in chosen or not _is_clear(gains, left**2):
             break
         chosen, left = [*chosen, best], lefts[best]
         terms[chosen] = fits[best]

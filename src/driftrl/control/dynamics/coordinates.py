@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import ROUNDING, SIGMAS
 from driftrl.core.arrays import Floats
-
-_LINEAR_SPREADS = 3.0
 
 
 class Warp(NamedTuple):
@@ -24,7 +23,7 @@ class Warp(NamedTuple):
         else:
             middle = float(np.median(values))
             usual = float(np.abs(values - middle).mean()) or abs(middle) or 1.0
-            warp = Warp(middle, _LINEAR_SPREADS * usual)
+            warp = Warp(middle, SIGMAS * usual)
         warped = warp(values)
         return warp._replace(mean=float(warped.mean()), spread=spread_of(warped))
 
@@ -35,4 +34,4 @@ class Warp(NamedTuple):
 def spread_of(values: Floats) -> float:
     """The standard deviation or, of values that differ by rounding at most, their size."""
     size, spread = float(np.abs(values).max()), float(values.std(axis=0).max())
-    return spread if spread > 1e-9 * size else size or 1.0
+    return spread if spread > ROUNDING * size else size or 1.0

@@ -6,12 +6,12 @@ A row is the *call* (the state, the action and what was given), the reward, the 
 
 import numpy as np
 
+from driftrl.control.constants import RECENT, TINY
 from driftrl.core.arrays import Floats, Ints
 from driftrl.systems.system import System
 
 MOST_ROWS = 6144
-_NEWEST = 4096
-_BEFORE_A_CHANGE = 1024
+_NEWEST = 2 * MOST_ROWS // 3  # the rest are the last few of each kind
 
 
 class Experience:
@@ -59,12 +59,12 @@ class Experience:
 
     def begin_era(self, count: int) -> None:
         self.rows, self.era = self.with_new_era(count), self.era + 1
-        self._thin(max(0, len(self.rows) - count), _BEFORE_A_CHANGE)
+        self._thin(max(0, len(self.rows) - count), RECENT)
 
     def _thin(self, older: int, most: int) -> None:
         """Of the first `older` rows keep the last few of each kind, so that rare ones outlast."""
         pairs = self.rows[:older, : self.action.stop]
-        cells = np.rint(16 * pairs / (np.ptp(pairs, axis=0) + 1e-100)) if older else pairs
+        cells = np.rint(16 * pairs / (np.ptp(pairs, axis=0) + TINY)) if older else pairs
         kept = np.sort(
             rarest_first(np.unique(cells, axis=0, return_inverse=True)[1].ravel())[:most]
         )

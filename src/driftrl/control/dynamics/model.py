@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import PRIOR_ROWS, SAMPLE
 from driftrl.control.contracts import Dynamics
 from driftrl.control.dynamics.calibration import NONE, Calibrated, Calibration, calibrate
 from driftrl.control.dynamics.coordinates import Warp, spread_of
@@ -23,9 +24,9 @@ from driftrl.systems.grid import Grid
 
 MOST_WORDS = 256
 _LEAST_ROWS = 4
+_BUDGET = 200_000  # the calls that a process answers in a second
 # The planner asks about every pair, so a large system affords fewer outcomes.
 _MOST_SHIFTS, _MOST_OUTCOMES, _OUTCOMES_BY_PAIRS = 5, 16, 80_000
-_OVERCONFIDENCE = 4.0
 
 
 class Settled(NamedTuple):
@@ -53,7 +54,8 @@ class Model:
         self._spread: tuple[Spread, list[int], Floats] | None = None
         # A driver that is hardly ever reported can only count as chance.
         self._is_read = (
-            (np.isnan(rows[:, experience.given]).mean(axis=0) <= 0.9) | bool(system.step)
+            (PRIOR_ROWS * np.isfinite(rows[:, experience.given]).sum(axis=0) >= len(rows))
+            | bool(system.step)
             if len(rows)
             else np.ones(len(system.given), np.bool_)
         )
@@ -66,7 +68,7 @@ class Model:
         if self.is_calibrated:
             self._guess = Calibrated(told, self.calibration)
         is_word = np.append(system.state_space.is_words, system.action_space.is_words)
-        about = grid, is_word, int(self._is_read.sum()), self.era
+        about = grid, is_word, self.era
         self.targets = [Target(*about, index, each) for index, each in enumerate(earlier.choices)]
         rows, said = self._believed(rows)
         if len(rows) >= _LEAST_ROWS:
@@ -75,7 +77,7 @@ class Model:
         self.shows_change = any(each.shows_change for each in self.targets)
         self.shows_change |= self.calibration.factors.keys() != earlier.calibration.factors.keys()
         self.is_compiled = told.is_compiled
-        self.budget = 2 * 10**5 if self._has_process else told.budget
+        self.budget = _BUDGET if self._has_process else told.budget
 
     @property
     def is_calibrated(self) -> bool:
@@ -106,7 +108,7 @@ class Model:
         is_corrected = np.array([bool(each.process) for each in self.targets])
         if self.is_calibrated:
             calls = split_calls(
-                self.system, np.nan_to_num(self.rows[-512:, : self._experience.reward]).T
+                self.system, np.nan_to_num(self.rows[-SAMPLE:, : self._experience.reward]).T
             )
             told, found = (
                 np.vstack([x.reward, x.after[0]]) for x in (self.told(*calls), self._guess(*calls))
@@ -128,18 +130,17 @@ class Model:
             squares = ((seen - mean) ** 2).mean(axis=1)
             expected = np.full(len(rows), target.noise + (SLIGHT * target.size) ** 2)
             if target.process and (is_large := squares > expected).any():
-                points = target.points(shared[is_large], said[index][is_large])
-                expected[is_large] += _OVERCONFIDENCE * target.process.variance(points)
+                expected[is_large] += target.process.variance(shared[is_large])
             sizes[is_usable, index] = np.abs(seen - mean).sum(axis=1) / min(2, seen.shape[1])
             surprises[is_usable, index] = squares / expected
         return sizes, surprises
 
     def doubt(self, calls: Floats) -> Floats:
         """How unsure the targets' means are at these rows, in units of their spreads."""
-        total, (is_usable, said) = np.zeros(len(calls)), self._usable(calls)
-        for target, each in zip(self.targets, said, strict=True):
+        total, is_usable = np.zeros(len(calls)), self._usable(calls)[0]
+        for target in self.targets:
             if target.process and is_usable.any():
-                points = target.points(self._shared(calls[is_usable]), each)
+                points = self._shared(calls[is_usable])
                 total[is_usable] += target.process.variance(points) / target.size**2
         return np.sqrt(total)
 
@@ -158,7 +159,7 @@ class Model:
     def _calibrated(self, earlier: Calibration) -> Calibration:
         rows = self._believed(self.rows[self.rows[:, -1] == self.era])[0]
         reward = self._experience.reward
-        if not self.system.step or len(rows) < 4 * _LEAST_ROWS:
+        if not self.system.step or len(rows) < 2 * PRIOR_ROWS:
             return NONE
         return calibrate(
             self.told, rows[:, :reward].T, rows[:, reward:-1].T, earlier, self.grid is None
@@ -300,6 +301,5 @@ def _branched(outcomes: Floats, chances: Floats, most: int) -> tuple[Floats, Any
     parent, branch = np.divmod(kept, len(chances))
     found = np.take_along_axis(outcomes, parent[:, None], axis=0)
     chance = np.take_along_axis(joint, kept, axis=0)
-    chance[1:] *= chance[1:] >= 1e-3
     found[:, CHANCE] = chance / chance.sum(axis=0)
     return found, branch

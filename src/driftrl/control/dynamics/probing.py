@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from driftrl.control.constants import GOLDEN, SAMPLE
 from driftrl.control.dynamics.model import Model
 from driftrl.core.arrays import Floats
-from driftrl.systems.grid import Grid
+from driftrl.systems.grid import SMALL_SYSTEM, Grid
 
-_FOR_NOVELTY, _ELSEWHERE = 0.5, 0.25
-_MOST_PAIRS, _MOST_DRAWS, _RECENT = 4096, 4, 256
-_USUAL_VISITS = 8
+_ELSEWHERE = 0.25  # what a probe counts for in other states
 
 
 class Prober(NamedTuple):
@@ -35,22 +34,17 @@ class Prober(NamedTuple):
         grid, rows = model.grid, model.rows[model.rows[:, -1] == model.era]
         pairs = np.vstack(grid.pairs(np.arange(grid.n_pairs))).T
         places, asked = model.places(pairs), np.arange(grid.n_pairs)
-        if len(asked) > _MOST_PAIRS:
-            asked = asked[(_scattered(_MOST_PAIRS) * len(asked)).astype(np.int64)]
-        draws = min(_MOST_DRAWS, _MOST_PAIRS // len(asked))
-        recent = rows[-_RECENT:, pairs.shape[1] :]
+        if len(asked) > SMALL_SYSTEM:
+            asked = asked[(_scattered(SMALL_SYSTEM) * len(asked)).astype(np.int64)]
+        draws = min(3, SMALL_SYSTEM // len(asked))
+        recent = rows[-SAMPLE:, pairs.shape[1] :]
         given = recent[(_scattered(draws) * len(recent)).astype(np.int64)]
         calls = np.column_stack([np.tile(pairs[asked], (draws, 1)), given.repeat(len(asked), 0)])
         doubt = np.minimum(model.doubt(calls), 1).reshape(draws, -1).mean(axis=0)
-        # A model can be sure and wrong of actions that it has never seen, so distance counts as
-        # well. It counts for more where the system spends its time, or a rut would never be left.
-        visits = np.bincount(
-            grid.nearest_state(rows[:, : len(grid.sizes)].T), minlength=grid.n_states
-        )
+        # A model can be sure and wrong of actions that it has never seen, so distance counts too.
         taken = np.unique(model.places(rows), axis=0)
         novelty = np.minimum(scipy.spatial.KDTree(taken).query(places[asked])[0], 1)
-        novelty *= np.cbrt(1 + visits[asked // grid.n_actions] / _USUAL_VISITS)
-        found = model.targets[0].size * (doubt + _FOR_NOVELTY * novelty)
+        found = model.targets[0].size * (doubt + novelty / 2)
         bonus = found[scipy.spatial.KDTree(places[asked]).query(places)[1]].reshape(
             grid.n_states, -1
         )
@@ -66,4 +60,4 @@ class Prober(NamedTuple):
 
 def _scattered(count: int) -> Floats:
     """Evenly over 0..1, in no order."""
-    return np.arange(1, count + 1, dtype=np.float64) * (5**0.5 - 1) / 2 % 1
+    return np.arange(1, count + 1, dtype=np.float64) * GOLDEN % 1

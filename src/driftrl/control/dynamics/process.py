@@ -20,17 +20,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
+from driftrl.control.constants import ROUNDING, SAMPLE, TINY
 from driftrl.control.dynamics.coordinates import spread_of
 from driftrl.control.dynamics.experience import rarest_first
 from driftrl.control.dynamics.threads import one_blas_thread
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.jit.compile import kernel
 
-LEAST_SETTING, MOST_SETTING = -14.0, 14.0
-_DIRECTIONS, _FIRST_STEEPNESS, _DIRECTION_PRIOR_SPREAD = 2, 0.7, 3.0
-_TUNING_POINTS, _TUNING_CALLS, _CANDIDATES = 192, 30, 768
-_PRIOR_SPREAD, _NOISE_PRIOR_SPREAD = 2.5, 6.0
-_BLOCK = 512
+MOST_SETTING = 14.0  # in size
+_DIRECTIONS, _REACH = 2, 16
+# Of the basis and of the sample that tunes it, and the calls that tuning may take.
+MOST_POINTS, _TUNING_CALLS = 192, 30
+_PRIOR_SPREAD = 3.0  # of each setting, and twice that of the noise
 
 
 class Sample(NamedTuple):
@@ -48,7 +49,9 @@ class Sample(NamedTuple):
 
     @staticmethod
     def of(points: Floats, is_word: Bools, targets: Floats, groups: Ints) -> "Sample":
-        keys = np.ascontiguousarray(points[::-1] + 0.0).view(f"V{8 * points.shape[1]}")[:, 0]
+        keys = np.ascontiguousarray(points[::-1] + 0.0).view(
+            f"V{points.itemsize * points.shape[1]}"
+        )[:, 0]
         _, ages, where = np.unique(keys, return_index=True, return_inverse=True)
         order = np.argsort(-ages)
         point_of, centre, size = np.argsort(order)[where[::-1]], targets.mean(0), spread_of(targets)
@@ -65,8 +68,8 @@ class Sample(NamedTuple):
         n_factors = self.points.shape[1] - len(self.is_word)
         logs = [*[-1.0] * len(self.is_word), 0.0, *[-3.0] * n_factors, -1.0, -4.0]
         slopes = _DIRECTIONS * (self.points.shape[1] - int(self.is_word.sum()))
-        spreads = [_DIRECTION_PRIOR_SPREAD] * slopes + [_PRIOR_SPREAD] * (len(logs) - 1)
-        return np.append(np.zeros(slopes), logs), np.append(spreads, _NOISE_PRIOR_SPREAD)
+        spreads = [_PRIOR_SPREAD] * (slopes + len(logs) - 1)
+        return np.append(np.zeros(slopes), logs), np.append(spreads, 2 * _PRIOR_SPREAD)
 
     def parted(self, settings: Floats) -> tuple[Floats, Floats]:
         """The directions, as rows, and the weights."""
@@ -86,7 +89,7 @@ class Sample(NamedTuple):
 @one_blas_thread()
 def tuned(sample: Sample, start: Floats | None) -> Floats:
     """The likeliest settings, sought from `start` or from the usual ones, whichever is likelier."""
-    some, axes = sample.some(_TUNING_POINTS), len(sample.is_word)
+    some, axes = sample.some(MOST_POINTS), len(sample.is_word)
     points, counts, means = sample.points[some], sample.counts[some], sample.means[some]
     gaps = (points.T[:axes, :, None] - points.T[:axes, None]) ** 2
     gaps[sample.is_word] = gaps[sample.is_word] > 0
@@ -102,19 +105,19 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
         for each in along:
             squares += np.square(each[:, None] - each)
         distance, noise = np.sqrt(squares), weights[-1]
-        fall = np.maximum(1 - distance / 16, 0)
+        fall = np.maximum(1 - distance / _REACH, 0)
         slope = np.square(np.square(np.square(fall) * fall))
         slope *= slope * np.square(fall) * fall
         near, gain = slope * fall * (1 + distance), factors * weights[axes:-2] @ factors.T
         covariance = near * gain + weights[-2] * trend
-        covariance.flat[:: len(some) + 1] += noise / counts + 1e-9 * covariance.diagonal()
+        covariance.flat[:: len(some) + 1] += noise / counts + ROUNDING * covariance.diagonal()
         root, failed = scipy.linalg.lapack.dpotrf(covariance, lower=True)
         if failed:
-            return 1e30, np.zeros(len(settings))
+            return 1 / TINY, np.zeros(len(settings))
         solved = scipy.linalg.cho_solve((root, True), means)
         lower = scipy.linalg.lapack.dpotri(root, lower=True)[0]
         pull = width * (lower + np.tril(lower, -1).T) - solved @ solved.T
-        by_square = pull * slope * gain * (-17 / 32)
+        by_square = pull * slope * gain * (-(_REACH + 1) / (2 * _REACH))
         turning = 4 * (along * by_square.sum(axis=0) - along @ by_square) @ numeric
         stretching = weights * np.array(
             [
@@ -135,9 +138,9 @@ def tuned(sample: Sample, start: Floats | None) -> Floats:
     sample.parted(fresh)[0][:] = _first_directions(linear, means[:, 0])
     starts = np.array([fresh] if start is None else [start, fresh])
     if repeats > len(some):
-        starts[:, -1] = np.log(max(scatter / repeats, np.exp(LEAST_SETTING)))
+        starts[:, -1] = np.log(max(scatter / repeats, np.exp(-MOST_SETTING)))
     start = min(starts, key=lambda each: loss(each)[0])
-    bounds = [(LEAST_SETTING, MOST_SETTING)] * len(usual)
+    bounds = [(-MOST_SETTING, MOST_SETTING)] * len(usual)
     limits: Any = {"maxfun": _TUNING_CALLS}
     found = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits
@@ -150,12 +153,12 @@ def _first_directions(linear: Floats, targets: Floats) -> Floats:
     inverse = np.linalg.solve(linear.T @ linear + np.eye(linear.shape[1]), linear.T)
     rising = inverse @ targets
     found = np.array([rising, inverse @ np.abs(targets - linear @ rising)])[:, 1:]
-    return _FIRST_STEEPNESS * found / (np.linalg.norm(found, axis=1, keepdims=True) + 1e-9)
+    return found / (np.linalg.norm(found, axis=1, keepdims=True) + ROUNDING)
 
 
 class Process:
     @one_blas_thread()
-    def __init__(self, sample: Sample, settings: Floats, most_points: int) -> None:
+    def __init__(self, sample: Sample, settings: Floats) -> None:
         self._is_word, (self._directions, self._weights) = sample.is_word, sample.parted(settings)
         self._centre, self._size = sample.centre, sample.size
         self.noise = float(self._weights[-1] * sample.size**2)
@@ -163,11 +166,13 @@ class Process:
         numeric = np.flatnonzero(~sample.is_word)
         self.relevance[numeric] += (self._directions[:, : len(numeric)] ** 2).sum(axis=0)
         self.relevance **= 0.5
-        self._basis = sample.points[sample.some(_CANDIDATES)]
+        self._basis = sample.points[sample.some(SAMPLE)]
         covariance = self._covariance(self._basis)
-        negligible = max(1e-10 * covariance.max(), 0.01 * self._weights[-1] / sample.counts.mean())
+        negligible = max(
+            ROUNDING * covariance.max(), 0.01 * self._weights[-1] / sample.counts.mean()
+        )
         root, pivots, rank, _ = scipy.linalg.lapack.dpstrf(covariance, tol=negligible, lower=True)
-        rank = min(max(rank, 1), most_points)
+        rank = min(max(rank, 1), MOST_POINTS)
         self._basis, self._root = self._basis[pivots[:rank] - 1], np.tril(root[:rank, :rank])
         features, unseen = self._features(sample.points)
         precision = 1 / (self._weights[-1] / sample.counts + unseen)
@@ -184,7 +189,7 @@ class Process:
 
     def held_out_errors(self, sample: Sample, targets: Floats) -> Floats:
         """The error on each row of the sample, had that row been left out."""
-        kept = np.maximum(1 - self._leverage[sample.point_of], 1e-9)
+        kept = np.maximum(1 - self._leverage[sample.point_of], ROUNDING)
         return (targets - self._fitted[sample.point_of]) / kept[:, None]
 
     @one_blas_thread()
@@ -214,7 +219,7 @@ class Process:
         )
         prior = weights[axes] + points[:, axes:] ** 2 @ weights[axes + 1 : -2]
         prior += weights[-2] * (_trend(points, self._is_word) ** 2).sum(axis=1)
-        return found, np.maximum(prior - np.einsum("ij,ij->j", found, found), 1e-10 * prior)
+        return found, np.maximum(prior - np.einsum("ij,ij->j", found, found), ROUNDING * prior)
 
     def _covariance(self, points: Floats) -> Floats:
         basis = self._weights[-2] * _trend(self._basis, self._is_word)
@@ -228,8 +233,8 @@ class Process:
         )
         basis, weights = np.array(basis, order="C"), np.append(np.ones(_DIRECTIONS), self._weights)
         caps = np.append(np.full(_DIRECTIONS, np.inf), np.where(self._is_word, 1, np.inf))
-        for first in range(0, len(points), _BLOCK):
-            across = np.array(given[first : first + _BLOCK].T, order="C")
+        for first in range(0, len(points), SAMPLE):
+            across = np.array(given[first : first + SAMPLE].T, order="C")
             found = np.empty((len(basis), across.shape[1]))
             _fill_nearness(basis, across, weights, caps, np.empty(across.shape[1]), found)
             yield found
@@ -259,5 +264,5 @@ def _fill_nearness(
                 gain[point] += weight * there[point]
         for point in range(count):
             distance = np.sqrt(row[point])
-            fall = 1 - distance / 16 if distance < 16 else 0.0
+            fall = 1 - distance / _REACH if distance < _REACH else 0.0
             row[point] = (((fall * fall) ** 2) ** 2) ** 2 * (1 + distance) * gain[point]

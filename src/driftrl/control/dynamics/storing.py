@@ -11,7 +11,7 @@ from driftrl.control.dynamics.calibration import Calibration
 from driftrl.control.dynamics.experience import MOST_ROWS, Experience
 from driftrl.control.dynamics.model import Settled
 from driftrl.control.dynamics.probing import Prober
-from driftrl.control.dynamics.process import LEAST_SETTING, MOST_SETTING
+from driftrl.control.dynamics.process import MOST_SETTING
 from driftrl.control.dynamics.student import MOST_BETWEEN_CHECKS, Progress, Student
 from driftrl.control.dynamics.target import Choice, Effort
 from driftrl.core.arrays import Floats
@@ -62,7 +62,7 @@ def restore(student: Student, stored: dict[str, Any], snapshot: dict[str, Any]) 
     require(len(choices) == len(student.model.targets), "the learned step")
     for settings, _ in choices:
         require(
-            settings is None or ((settings >= LEAST_SETTING) & (settings <= MOST_SETTING)).all(),
+            settings is None or (np.abs(settings) <= MOST_SETTING).all(),
             "the learned step",
         )
     settled = Settled(Calibration({int(x): float(y) for x, y in factors}, terms), choices)

@@ -4,24 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftrl.control.constants import PRIOR_ROWS, RECENT, SIGMAS
 from driftrl.control.contracts import Dynamics
 from driftrl.control.dynamics.calibration import NONE
-from driftrl.control.dynamics.experience import Experience
+from driftrl.control.dynamics.experience import MOST_ROWS, Experience
 from driftrl.control.dynamics.model import MOST_WORDS, Model, Settled
 from driftrl.control.dynamics.probing import Prober
 from driftrl.control.dynamics.target import Choice, Effort
 from driftrl.control.dynamics.told import ToldDynamics, Watch
 from driftrl.core.arrays import Floats
 from driftrl.core.limits import check_limit
-from driftrl.systems.grid import Grid
+from driftrl.systems.grid import SMALL_SYSTEM, Grid
 from driftrl.systems.system import System
 
-MOST_BETWEEN_CHECKS, RECENT = 96, 1000
-_FIRST_FIT, _LEAST_BETWEEN_CHECKS, _MOST_BETWEEN_FITS = 8, 4, 16_384
-_GROWTH, _LARGE_GROWTH, _LARGE_SYSTEM = 0.4, 2.0, 5000
-_MOST_SURPRISE, _CHANGE_EVIDENCE, _LEAST_SIDE = 9.0, 12.0, 8
-_LOST_SHARE = 0.2
-_LARGE_ERROR, _DREADFUL = 0.25, 3.0  # of a target's spread
+# New steps are checked in batches, which grow with the experience from the least to the most.
+_LEAST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS = 4, 96
+# It is fitted again when the experience has grown by this share, which is more for large systems.
+_GROWTH = 0.4
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,10 @@ class LearnedMatch:
 class Progress:
     """Counts of rows."""
 
-    due: int = _FIRST_FIT  # the length of `experience.steps` that calls for a check
+    due: int = 2 * _LEAST_BETWEEN_CHECKS  # the length of `experience.steps` that calls for a check
     age: int = 0  # since the plant last changed
     tune_at: int = 0  # an age
     unfitted: int = 0
-    missed: int = 0  # of those, the ones with a large error that noise does not explain
     is_doubted: bool = True  # False while the caller has seen the step function give each outcome
 
 
@@ -56,7 +54,7 @@ class Student:
                 what = f"with no step function, the number of words of {axis.name}"
                 check_limit(what, axis.count, MOST_WORDS)
         self.system, self.grid, self.experience = system, grid, Experience(system)
-        self.watch = Watch(system)
+        self._watch = Watch(system)
         self._start(ToldDynamics(system))
 
     def _start(self, told: ToldDynamics) -> None:
@@ -74,9 +72,26 @@ class Student:
         if self.is_check_due():
             self.study()
 
+    def add_rows(self, rows: Floats) -> None:
+        """Many of them, which wait for `study`."""
+        self.experience.gather()
+        self.experience.add_rows(rows)
+
+    def note_call(self, call: list[float], count: int) -> None:
+        """The so-manieth live call of the user's functions."""
+        self._watch.note(call, count)
+
+    def doubt(self) -> None:
+        """The latest step may not be as the step function says."""
+        self.progress.is_doubted = True
+
+    def strike(self, reward: float) -> None:
+        self.experience.strike(reward)
+        self.progress.unfitted += 1
+
     def notice_edits(self, count: int) -> bool:
         """Whether the user's functions have changed. What they now say is then heard first."""
-        told = self.watch.edited(self.told, count)
+        told = self._watch.edited(self.told, count)
         if told and self.system.step:
             self.experience.gather()
             self.experience.unread = 0
@@ -95,7 +110,7 @@ class Student:
         if not self.is_learned or len(steps) < _LEAST_BETWEEN_CHECKS:
             return False
         latest, rewards = steps[-_LEAST_BETWEEN_CHECKS:], self.model.targets[0]
-        margin = _DREADFUL * rewards.size
+        margin = SIGMAS * rewards.size
         if any(
             reward >= rewards.centre - margin
             for reward in (x[self.experience.reward] for x in latest)
@@ -107,7 +122,7 @@ class Student:
         """Read the new experience."""
         experience, progress = self.experience, self.progress
         experience.gather()
-        count, experience.unread, self._is_lost = experience.unread, 0, False
+        count, experience.unread = experience.unread, 0
         progress.age += count
         if progress.is_doubted or self.is_learned or at_once:
             progress.unfitted += count
@@ -122,7 +137,9 @@ class Student:
         else:
             self._remember(np.zeros((2, count, self.recent.shape[2])))
         progress.is_doubted = not self.system.step_call
-        progress.due = min(MOST_BETWEEN_CHECKS, max(_LEAST_BETWEEN_CHECKS, progress.age // 8))
+        progress.due = min(
+            MOST_BETWEEN_CHECKS, max(_LEAST_BETWEEN_CHECKS, progress.age // PRIOR_ROWS)
+        )
 
     def adopt(self, model: Model) -> None:
         self.model, self.is_learned = model, model.is_learned
@@ -148,40 +165,34 @@ class Student:
         )
 
     def _is_stale(self) -> bool:
-        progress, is_large = self.progress, bool(self.grid and self.grid.n_pairs > _LARGE_SYSTEM)
-        fitted = max(0, progress.age - progress.unfitted)
-        wait = min(_MOST_BETWEEN_FITS, (_LARGE_GROWTH if is_large else _GROWTH) * fitted)
-        is_missing = progress.missed >= 4 + wait / 64 and progress.unfitted >= wait / 4
-        # A plan that exploits a wrong guess goes on missing until the model is fitted again.
-        is_in_a_rut = self._is_lost and progress.missed >= _LEAST_SIDE
-        return progress.unfitted >= wait or ((is_missing or is_in_a_rut) and not is_large)
+        """After a fit every pair is tabulated again, which a large system can seldom afford."""
+        is_large = self.grid and self.grid.n_pairs > 2 * SMALL_SYSTEM
+        fitted = min(3 * MOST_ROWS, max(0, self.progress.age - self.progress.unfitted))
+        return self.progress.unfitted >= (2 if is_large else _GROWTH) * fitted
 
     def _check(self, rows: Floats) -> int:
         """If the errors have grown, the number of rows since they did."""
         if not (self.is_learned or self.system.step_call):
             return 0
-        errors, surprises = self.model.errors(rows)
-        large = [max(_LARGE_ERROR * each.size, 3 * each.noise**0.5) for each in self.model.targets]
-        missed = (errors > large).any(axis=1)
-        self.progress.missed += int(missed.sum())
-        self._is_lost = bool(missed.mean() > _LOST_SHARE)
-        self._remember(np.array([errors, surprises]))
+        self._remember(np.array(self.model.errors(rows)))
         return _rows_since_a_change(self.recent[1])
 
     def _weigh_change(self, since: int) -> None:
-        """Errors also grow where the model is new or the plant is noisy, which is no change."""
+        """Errors also grow where the model has never been, which calls for a fit and no new era."""
         self.recent[1, :-since] = np.nan
         model = self.fitted(self.experience.with_new_era(since), Effort.TUNE)
         if model.shows_change:
             self.experience.begin_era(since)
             self.progress.age, self.recent[1] = since, np.nan
             self._take(model, is_tuned=True)
+        else:
+            self._take(self.fitted(self.experience.rows.copy(), Effort.JUDGE), is_tuned=False)
 
     def _take(self, model: Model, is_tuned: bool) -> None:
         self.adopt(model)
-        self.progress.unfitted = self.progress.missed = 0
+        self.progress.unfitted = 0
         if is_tuned:
-            self.progress.tune_at = self.progress.age + min(self.progress.age, _MOST_BETWEEN_FITS)
+            self.progress.tune_at = self.progress.age + min(self.progress.age, 3 * MOST_ROWS)
         if any(each.process for each in model.targets):
             self.prober = Prober.of(model)
         elif self.system.step:
@@ -192,15 +203,18 @@ class Student:
 
 
 def _rows_since_a_change(surprises: Floats) -> int:
-    """By the likelihood ratio for a rise in the variance of some target's errors; 0 for none."""
+    """By the likelihood ratio for a rise in the variance of some target's errors; 0 for none.
+
+    It must stand out among all the places at which a change was sought.
+    """
     is_known = ~np.isnan(surprises)
     # The cap keeps a rare event from counting as a change, and the floor a model that was exact.
-    sums = np.cumsum(np.where(is_known, np.minimum(surprises, _MOST_SURPRISE) + 0.5, 0), axis=0)
+    sums = np.cumsum(np.where(is_known, np.minimum(surprises, SIGMAS**2) + 0.5, 0), axis=0)
     before = np.cumsum(is_known, axis=0)
     after = before[-1] - before
     with np.errstate(divide="ignore", invalid="ignore"):
         early, late = sums / before, (sums[-1] - sums) / after
         evidence = before[-1] * np.log(early[-1]) - before * np.log(early) - after * np.log(late)
-    is_rise = (np.minimum(before, after) >= _LEAST_SIDE) & (late > early)
+    is_rise = (np.minimum(before, after) >= 2 * _LEAST_BETWEEN_CHECKS) & (late > early)
     best = np.where(is_rise, evidence / 2, 0).max(axis=1)
-    return len(best) - 1 - int(best.argmax()) if best.max() > _CHANGE_EVIDENCE else 0
+    return len(best) - 1 - int(best.argmax()) if best.max() > np.log(RECENT) + SIGMAS**2 / 2 else 0

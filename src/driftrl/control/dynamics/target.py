@@ -10,21 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import SAMPLE, SIGMAS, TINY
 from driftrl.control.dynamics.coordinates import spread_of
 from driftrl.control.dynamics.process import Process, Sample, tuned
 from driftrl.core.arrays import Bools, Floats
 from driftrl.systems.grid import Grid
+from driftrl.systems.space import SAME
 
 SLIGHT = 0.03  # of a target's spread
 NOISY_LEVELS = 0.2
-_SAME = 1e-6
-_SIGMAS_TO_CORRECT, _SIGMAS_TO_GO_ON = 3.0, 1.0
-_PLAIN_SHARE = 0.1  # of the squared error, left by a correction that needs no more proof
-# The planner asks about every pair, so a large system affords fewer basis points.
-_FEWEST_POINTS, _MOST_POINTS, _POINTS_BY_PAIRS = 160, 320, 2_000_000
-_GROUPS_PER_UNIT = 2
-_WORSE, _BETTER = 1.0, 0.1  # of the range of the rewards
-_COMPARED = 512
+_BETTER = 0.1  # than the best reward so far, as a share of their range
 
 
 class Effort(Enum):
@@ -52,7 +47,6 @@ class Target:
 
     grid: Grid | None  # with none, only the errors are measured
     is_word: Bools  # of each state reading, and then of each part of the action
-    n_outside: int  # the drivers among the coordinates
     era: int
     index: int  # 0 for the reward, and then the state readings
     choice: Choice
@@ -68,27 +62,19 @@ class Target:
     def has_step(self) -> bool:
         return self.grid is None or bool(self.grid.system.step)
 
-    def points(self, shared: Floats, said: Floats) -> Floats:
-        """What a step function says is a coordinate and a factor too: its shape may be right."""
-        if not self.has_step or said.shape[1] > 1:
-            return shared
-        cut = shared.shape[1] - self.n_outside
-        hint = (said - self.centre) / self.size
-        return np.column_stack([shared[:, :cut], np.arcsinh(hint), shared[:, cut:], hint])
-
     def mean(self, shared: Floats, said: Floats, reach: Floats) -> Floats:
         """`reach` is the largest size that each outside reading has had, as a factor."""
         assert self.process
         assert self.grid
-        points = self.points(shared, said)
-        mean = said + self.process.mean(points)
+        mean = said + self.process.mean(shared)
         if self.index and self.is_word[self.index - 1]:
-            mean = np.maximum(mean, 1e-12)
+            mean = np.maximum(mean, TINY)
             return mean / mean.sum(axis=1, keepdims=True)
         if self.index:
             mean = np.clip(mean, 0, self.grid.sizes[self.index - 1] - 1)
             return np.rint(mean) if self.is_rounded else mean
         # A planner would chase a wild guess, so only unheard-of readings may promise as much.
+        # Without these bounds, a mobile link with no step function loses twice as much.
         factors = np.abs(shared[:, shared.shape[1] - len(reach) :]) / reach
         beyond = factors.max(axis=1, initial=1, keepdims=True) ** 2
         low, high = (self.centre + beyond * (each - self.centre) for each in self.bounds)
@@ -104,9 +90,9 @@ class Target:
         self.size, self.centre = spread_of(seen), float(seen.mean())
         self.noise = float((misses[is_present] ** 2).sum() / max(1, misses[is_present].size))
         width = float(np.ptp(seen))
-        self.bounds = seen.min() - _WORSE * width, seen.max() + _BETTER * width
+        self.bounds = seen.min() - width, seen.max() + _BETTER * width
         choice = self.choice
-        if has_step and (np.abs(misses[is_present]) <= _SAME * np.abs(seen).max()).all():
+        if has_step and (np.abs(misses[is_present]) <= SAME * np.abs(seen).max()).all():
             self.choice = choice._replace(is_used=False)
             self.shows_change |= choice.is_used
             return misses[:, 0]
@@ -122,7 +108,7 @@ class Target:
         self.choice = fit.choice._replace(is_used=is_used)
         process, errors = fit.process, fit.errors
         if not is_present.all():
-            then = self.points(shared, said)[~is_present][-_COMPARED:]
+            then = shared[~is_present][-SAMPLE:]
             now = then.copy()
             now[:, len(self.is_word)] = self.era
             shift = np.mean((process.mean(now) - process.mean(then)) ** 2)
@@ -131,18 +117,18 @@ class Target:
         if is_used:
             self.process, self.noise = process, process.noise
             if self.index and seen.shape[1] == 1 and not (seen % 1).any():
-                is_sure = process.noise < NOISY_LEVELS**2 / 4
+                is_sure = process.noise < (NOISY_LEVELS / 2) ** 2
                 self.is_rounded = is_sure and (np.rint(errors) ** 2).sum() <= (errors**2).sum()
         return errors[:, 0]
 
     def _attempt(
         self, shared: Floats, said: Floats, seen: Floats, choice: Choice, is_tuning: bool
     ) -> _Fit:
-        points, left = self.points(shared, said), seen - said
+        points, left = shared, seen - said
         n_numbers = (points.shape[1] - len(self.is_word) - 1) // 2
         # A group is one era's rows with about the same state and action.
         axes = len(self.is_word)
-        cells = np.rint(np.column_stack([shared[:, :axes] * _GROUPS_PER_UNIT, shared[:, axes]]))
+        cells = np.rint(np.column_stack([shared[:, :axes] * 2, shared[:, axes]]))
         groups = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
         is_word = np.array([*self.is_word, True, *[False] * n_numbers])
         sample = Sample.of(points, is_word, left, groups)
@@ -151,17 +137,16 @@ class Target:
             settings = tuned(sample, None)
         elif is_tuning:
             settings = tuned(sample, settings)
-        assert self.grid
-        most = min(_MOST_POINTS, max(_FEWEST_POINTS, _POINTS_BY_PAIRS // self.grid.n_pairs))
-        process = Process(sample, settings, most)
+        process = Process(sample, settings)
         return _Fit(
             choice._replace(settings=settings), process, process.held_out_errors(sample, left)
         )
 
 
 def _is_better(before: Floats, after: Floats, is_used: bool) -> bool:
-    """By the squared errors of the step function, and of its correction."""
+    """By the squared errors of the step function, and of its correction.
+
+    Less is asked of a correction that is in use, so that plans do not flit between the two.
+    """
     gains = before - after
-    sigmas = gains.sum() / (np.sqrt(gains @ gains) + 1e-300)
-    is_plain = after.sum() < _PLAIN_SHARE * before.sum()
-    return bool(sigmas > (_SIGMAS_TO_GO_ON if is_used or is_plain else _SIGMAS_TO_CORRECT))
+    return bool(gains.sum() > (1 if is_used else SIGMAS) * np.sqrt(gains @ gains))

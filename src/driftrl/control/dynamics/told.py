@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.control.constants import SAMPLE
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
 from driftrl.systems.batches import Moves, call_in_python
@@ -12,7 +13,7 @@ from driftrl.systems.system import System
 from driftrl.systems.tracing.graph import UntraceableError
 from driftrl.systems.tracing.trace import Traced, trace
 
-_SAMPLED, _PROBES = 512, 64
+_PROBES = 64
 
 
 class ToldDynamics:
@@ -24,7 +25,7 @@ class ToldDynamics:
     def __init__(self, system: System, live: Floats | None = None) -> None:
         self.system, self.obstacle = system, ""
         self.traced: Traced | None = None
-        states, actions = system.samples(_SAMPLED)
+        states, actions = system.samples(SAMPLE)
         calls = np.hstack(
             [np.vstack([states, actions, self._given(states.shape[1], each)]) for each in (0, 1)]
         )
@@ -35,7 +36,7 @@ class ToldDynamics:
                 raise UntraceableError("its compiled form gave other answers")
         except UntraceableError as error:
             self.traced, self.obstacle = None, str(error)
-        self.is_compiled, self.budget = bool(self.traced), 10**7 if self.traced else 10**6
+        self.is_compiled, self.budget = bool(self.traced), 10_000_000 if self.traced else 1_000_000
 
     def __call__(self, states: Floats, actions: Floats, given: Floats) -> Moves:
         if self.traced:
@@ -112,7 +113,7 @@ class Watch:
         if self._probes:
             readings, answer = self._probes[count % len(self._probes)]
             is_edited = self._answer(readings) != answer
-        if len(self._live) >= _PROBES or is_edited:
+        if len(self._live) >= (SAMPLE if count > SAMPLE else _PROBES) or is_edited:
             live = np.array(self._live, np.float64).T if self._live else None
             is_edited, self._live = is_edited or not (live is None or dynamics.agrees(live)), []
         if not is_edited:
@@ -123,10 +124,11 @@ class Watch:
     def _answer(self, readings: dict[str, Any]) -> Any:
         system = self._system
         try:
-            if not (system.is_allowed(readings) and system.step_call):
-                return system.is_allowed(readings)
+            is_allowed = system.allowed is None or system.is_allowed(readings)
+            if not (is_allowed and system.step):
+                return is_allowed
             return (
-                repr((system.step_call(readings), system.excesses(readings)))
+                (system.outcomes(readings), system.excesses(readings))
                 if system.constraints
                 else system.outcomes(readings)
             )

@@ -5,26 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from driftrl.control.constants import PATHS
+from driftrl.control.constants import PATHS, TINY
 from driftrl.control.contracts import Laws
 from driftrl.control.forecasting import looking
 from driftrl.control.forecasting.ahead import Ahead
 from driftrl.control.forecasting.forecaster import Forecaster
-from driftrl.control.forecasting.form import level_of, to_model
 from driftrl.control.forecasting.history import (
-    DRAWN,
+    CELLS,
+    DRIVERS,
     INSTANT,
     TOLD,
     VALUE,
     WALL,
     History,
-    Moment,
     cells,
     new_rows,
 )
 from driftrl.control.forecasting.schedule import coming_steps
 from driftrl.core.arrays import Floats
-from driftrl.jit.random import INCREMENT
 
 # For the instants and wall-clock times of some steps, the known readings [steps, readings].
 Known = Callable[[Floats, Floats], Floats]
@@ -34,10 +32,6 @@ class OwnForecast:
     """`row` is the history's row for the present step, whose number is `step`."""
 
     is_compiled = True
-    __slots__ = (
-        "_ahead", "_forecaster", "_history", "_key", "_known", "_outlook", "edition", "elapsed",
-        "is_news", "period", "reach", "row", "step",
-    )  # fmt: skip
 
     def __init__(
         self,
@@ -47,20 +41,29 @@ class OwnForecast:
         row: Floats,
         ahead: Ahead | None,
         known: Known | None,
-        key: int,
+        seed: int,
+        elapsed: int = 1,
+        is_news: bool = False,
     ) -> None:
         self._forecaster, self._history, self.step, self.row = forecaster, history, step, row
-        self._ahead, self._known, self._key, self._outlook = ahead, known, key, row[:0]
-        cycle, self.edition = forecaster.cycle, forecaster.edition
-        self.period = cycle.steps if cycle.slots else 0.0
+        self._ahead, self._known, self._seed, self._draws = ahead, known, seed, 0
+        self.period, self.edition = forecaster.steps_per_cycle, forecaster.edition
         self.reach = 0 if ahead is None else len(ahead.values)
-        self.elapsed, self.is_news = 1, False
+        self.elapsed, self.is_news = elapsed, is_news
+        self._outlook: Floats | None = None
+
+    def seen(self) -> list[float]:
+        """The drivers of the present step, with NaN for the inputs."""
+        return self.row.tolist()[DRIVERS + VALUE :: CELLS]
+
+    def put_on_record(self, foreseen: Floats | None) -> None:
+        """Ours are entered in the history as it is learned from."""
 
     def coming(self, steps: int) -> Floats:
         """Rows as in a history."""
         forecaster, row = self._forecaster, self.row
         rows, pace = new_rows(steps, forecaster.n_drivers), forecaster.cycle.pace
-        leads = coming_steps(self._history, row[WALL], pace, steps) if forecaster.is_timed else None
+        leads = self._leads(steps)
         rows[:, : WALL + 1] = (
             row[: WALL + 1] + pace * (np.arange(steps) if leads is None else leads)[:, None]
         )
@@ -77,8 +80,9 @@ class OwnForecast:
         return self._looked(steps)[:, :, looking.EXACT]
 
     def paths(self, steps: int, count: int) -> Floats:
-        self._key = (self._key * int(INCREMENT) + 1) % 2**64
-        paths = self._forecaster.paths(self._looked(steps), count, self._key)
+        self._draws += 1
+        key = hash((self._seed, self.step, self._forecaster.place_of(self._history), self._draws))
+        paths = self._forecaster.paths(self._looked(steps), count, abs(key))
         for driver, told in self._ahead.scenarios.items() if self._ahead else ():
             _spread_by(told[:steps], paths[: len(told), driver])
         return paths
@@ -92,43 +96,45 @@ class OwnForecast:
         return np.concatenate([self._forecaster.recent_values(count), present, told, ends])
 
     def latest(self) -> list[list[float]]:
-        rows = [cells(self.row, VALUE).tolist()]
-        if self._history.final > self._history.dropped and self._forecaster.n_seen < len(rows[0]):
-            rows.append(
-                cells(
-                    self._history.store[self._history.final - self._history.dropped - 1], DRAWN
-                ).tolist()
-            )
+        rows, forecaster = [], self._forecaster
+        if forecaster.n_seen:
+            rows.append(self.seen())
+        if forecaster.n_seen < forecaster.n_drivers:
+            rows += self._history.last_final()
         if self._ahead:
-            rows += [
-                np.fmin.reduce(self._ahead.values).tolist(),
-                np.fmax.reduce(self._ahead.values).tolist(),
-            ]
+            rows += [x.reduce(self._ahead.values).tolist() for x in (np.fmin, np.fmax)]
         return rows
 
     def laws(self, steps: int) -> Laws:
-        self._outlook, laws = self._forecaster.look(
-            self._history, self.step, self.coming(steps + 1), steps
-        )
-        return (
-            laws_of(self.paths(steps, PATHS), laws)
-            if self._ahead and self._ahead.scenarios
-            else laws
-        )
+        laws = self._look(steps + 1, steps)
+        if self._ahead and self._ahead.scenarios:
+            return laws_of(self.paths(steps, PATHS), laws)
+        return laws
 
     def laws_at(self, levels: Floats) -> Laws:
         return self._forecaster.laws_at(levels)
 
     def levels_of(self, driver: int, values: Floats) -> Floats:
-        scale = self._forecaster.model.scales[driver]
-        return np.array([level_of(scale, to_model(scale, each)) for each in values.tolist()])
+        return self._forecaster.levels_of(driver, values)
 
     def _looked(self, steps: int) -> Floats:
-        if len(self._outlook) < steps:
-            self._outlook = self._forecaster.look(self._history, self.step, self.coming(steps), 0)[
-                0
-            ]
+        if self._outlook is None or len(self._outlook) < steps:
+            self._look(steps, 0)
+        assert self._outlook is not None
         return self._outlook[:steps]
+
+    def _look(self, steps: int, n_laws: int) -> Laws:
+        forecaster = self._forecaster
+        is_plain = not (self._ahead or self._known) and self._leads(steps) is None
+        coming = self.row[None] if is_plain else self.coming(steps)
+        self._outlook, laws = forecaster.look(self._history, self.step, coming, steps, n_laws)
+        return laws
+
+    def _leads(self, steps: int) -> Floats | None:
+        """In paces, if closures make them other than 0, 1, 2 and so on."""
+        if not self._forecaster.is_timed:
+            return None
+        return coming_steps(self._history, self.row[WALL], self._forecaster.cycle.pace, steps)
 
     def _scenario_ends(self) -> Any:
         for driver, told in self._ahead.scenarios.items() if self._ahead else ():
@@ -153,13 +159,6 @@ def _spread_by(told: Floats, paths: Floats) -> None:
         np.arange(own.shape[1]) * told.shape[1] // min(told.shape[1], own.shape[1]) % told.shape[1]
     )
     centre, variance = own.mean(axis=1, keepdims=True), own.var(axis=1, keepdims=True)
-    left = np.sqrt(np.maximum(0, 1 - told.var(axis=1, keepdims=True) / (variance + 1e-300)))
+    left = np.sqrt(np.maximum(0, 1 - told.var(axis=1, keepdims=True) / (variance + TINY)))
     found = centre + left * (own - centre) + told[:, which] - told.mean(axis=1, keepdims=True)
     paths[is_told] = np.maximum(found, min(own.min(initial=0), told.min(initial=0)))
-
-
-def row_at(moment: Moment, seen: list[float], n_drivers: int) -> Floats:
-    row = new_rows(1, n_drivers)[0]
-    row[: WALL + 1] = moment
-    cells(row, VALUE)[: len(seen)] = seen
-    return row

@@ -15,20 +15,32 @@ from driftrl.control.constants import GOLDEN, PATHS, PRIOR_ROWS, SAMPLE
 from driftrl.control.contracts import Laws
 from driftrl.control.forecasting import looking
 from driftrl.control.forecasting.errors import POINTS
-from driftrl.control.forecasting.form import Cycle, Period, from_model, scales_for
+from driftrl.control.forecasting.form import (
+    Cycle,
+    Period,
+    from_model,
+    level_of,
+    scales_for,
+    to_model,
+)
 from driftrl.control.forecasting.history import (
+    CELLS,
     DRAWN,
+    DRIVERS,
     EXPECTED,
     INSTANT,
     MOST_OPEN,
     MOST_ROWS,
     VALUE,
+    WALL,
     History,
+    Moment,
     cells,
+    new_rows,
 )
 from driftrl.control.forecasting.learning import learn_rows
 from driftrl.control.forecasting.paths import SPARE_ROWS, draw_paths
-from driftrl.control.forecasting.predictor import Predictor, Scratch, new_scratch
+from driftrl.control.forecasting.predictor import Predictor, new_scratch
 from driftrl.control.forecasting.review import TRIAL_ROWS, best_form, replayed
 from driftrl.control.forecasting.schedule import RUN, pace_of, steady_gap
 from driftrl.control.forecasting.tracks import Tracks
@@ -36,6 +48,11 @@ from driftrl.core.arrays import Floats
 from driftrl.jit.compile import foresee
 
 _MOST_ROWS_IN_ALL = 2**23
+
+
+class _Local(threading.local):
+    def __init__(self, model: Predictor) -> None:
+        self.scratch = new_scratch(model)
 
 
 class Forecaster:
@@ -46,15 +63,16 @@ class Forecaster:
         self.places: dict[History, int] = {}  # in the tracks, from the least recently used
         self.is_timed, self.edition, self.rows, self.review_at = False, 0, 0, 1
         self._free: list[int] = []
-        self._local, self._learn, self._look = threading.local(), learn_rows, looking.look
-        self._is_bound = False
+        self._blank, self._unit = new_rows(1, n_drivers)[0], np.zeros(1, np.int64)
+        self._learn: Any = None
+        self._look: Any = None
         nothing = np.empty((0, n_drivers))
         self.adopt(
             Predictor.new(scales_for(nothing, nothing, [(0, 0)] * n_drivers), Cycle(), n_seen),
             Cycle(),
         )
         if n_drivers:
-            parts, rows = (self.model, self.tracks, self._scratch()), np.empty((0, 0))
+            parts, rows = (self.model, self.tracks, self._local.scratch), np.empty((0, 0))
             foresee(learn_rows, *parts, np.array([0]), rows)
             foresee(looking.look, *parts, 0, rows, rows, np.empty((0, 0, 0)), self._new_laws(0))
 
@@ -66,7 +84,8 @@ class Forecaster:
         places: dict[History, int] | None = None,
     ) -> None:
         """The first place in the tracks is kept blank, for a unit that has no history yet."""
-        self.model, self.cycle, self._local = model, cycle, threading.local()
+        self.model, self.cycle, self._local = model, cycle, _Local(model)
+        self.steps_per_cycle = cycle.steps if cycle.slots else 0.0
         self.tracks = tracks or Tracks.new(1, self.n_drivers, cycle)
         self.places = places or {history: place for place, history in enumerate(self.places, 1)}
         self._free = sorted(
@@ -87,27 +106,53 @@ class Forecaster:
             MOST_ROWS, max(2 * MOST_OPEN, _MOST_ROWS_IN_ALL // max(1, units or len(self.places)))
         )
 
-    def update(self, history: History) -> None:
-        """Learn from the steps that have become final."""
-        place, first = self.touch(history), history.final
+    def start_clock(self, is_timed: bool) -> None:
+        """The first step settles whether the clock is in seconds."""
+        if not self.places:
+            self.is_timed = is_timed
+
+    def row_at(self, moment: Moment, seen: list[float]) -> Floats:
+        row = self._blank.copy()
+        row[INSTANT], row[WALL] = moment
+        for driver, value in enumerate(seen):
+            row[DRIVERS + CELLS * driver + VALUE] = value
+        return row
+
+    def open(self, history: History, step: int, row: Floats) -> None:
+        """A step has begun, with what is seen before acting."""
+        history.put(step, row, self.share)
         if self.is_timed and self.rows < RUN and 1 < history.count <= RUN and not self.cycle.slots:
             # Outcomes may be late, and gaps must be told from steps before the first has come.
             pace = pace_of([history.rows[:, INSTANT]]) or self.cycle.pace
             self.cycle, self.model.about["pace"] = self.cycle._replace(pace=pace), pace
+        self._update(history)
+
+    def close(
+        self, history: History, step: int, lower: list[float], upper: list[float] | None
+    ) -> None:
+        """A step has ended, with its inputs or their bounds."""
+        history.close(step, lower, upper)
+        if lower and step >= history.final:
+            self._update(history)
+
+    def _update(self, history: History) -> None:
+        """Learn from the steps that have become final."""
+        self._unit[0], first = self.touch(history), history.final
         if history.advance(self.n_seen < self.n_drivers):
             rows = history.between(first, history.final)
-            given = self.model, self.tracks, self._scratch(), np.array([place]), rows
-            if not self._is_bound:
-                self._learn, self._is_bound = learn_rows.bind(*given), True  # type: ignore[assignment]
+            given = self.model, self.tracks, self._local.scratch, self._unit, rows
+            self._learn = self._learn or learn_rows.bind(*given)
             self._learn(*given)
             self.rows, before = self.rows + len(rows), self.rows
-            is_checked = self.rows // SAMPLE > before // SAMPLE
             if (
                 self.rows >= self.review_at
-                or self._has_new_pace(history, rows)
-                or (is_checked and self._is_outgrown())
+                or (self.is_timed and self._has_new_pace(history, rows))
+                or (self.rows // SAMPLE > before // SAMPLE and self._is_outgrown())
             ):
                 self.review()
+
+    def place_of(self, history: History) -> int:
+        return self.places.get(history, 0)
 
     def touch(self, history: History) -> int:
         """Make it the most recently used, and return its place."""
@@ -151,37 +196,39 @@ class Forecaster:
         self.review_at = self.rows + max(1, sum(map(len, runs)) // 2)
         self.edition += 1
 
-    def look(self, history: History, step: int, coming: Floats, laws: int) -> tuple[Floats, Laws]:
-        """The outlook for the steps from `step` on, and the laws of so many of them."""
-        found = np.empty((len(coming), self.n_drivers, looking.FIELDS)), self._new_laws(laws)
-        open_rows = history.between(history.final, max(step, history.final))
+    def look(
+        self, history: History, step: int, coming: Floats, steps: int, n_laws: int
+    ) -> tuple[Floats, Laws]:
+        """The outlook for so many steps from `step` on, and the laws of the first of them."""
+        outlook, laws = np.empty((steps, self.n_drivers, looking.FIELDS)), self._new_laws(n_laws)
+        place, open_rows = self.places.get(history, 0), history.between(history.final, step)
         given = (
             self.model,
             self.tracks,
-            self._scratch(),
-            self.places.get(history, 0),
+            self._local.scratch,
+            place,
             open_rows,
             coming,
-            *found,
+            outlook,
+            laws,
         )
-        if self._look is looking.look:
-            self._look = looking.look.bind(*given)  # type: ignore[assignment]
+        self._look = self._look or looking.look.bind(*given)
         self._look(*given)
-        return found
+        return outlook, laws
 
     def paths(self, outlook: Floats, count: int, key: int) -> Floats:
         drawn = -(-count // PATHS) * PATHS
         paths = np.empty((len(outlook), self.n_drivers, drawn))
         shape = len(outlook) + SPARE_ROWS, drawn
         scratch = np.zeros(shape, np.int64), np.zeros(shape)
-        draw_paths(self.model, self._scratch(), outlook, np.uint64(key), *scratch, paths)
+        draw_paths(self.model, self._local.scratch, outlook, np.uint64(key), *scratch, paths)
         return paths[:, :, :count]
 
     def laws_at(self, levels: Floats) -> Laws:
         laws = self._new_laws(len(levels))
         laws.levels[:, 0] = levels
         looking.lay_out_levels(
-            self.model, self._scratch(), np.empty((self.n_drivers, looking.FIELDS)), laws
+            self.model, self._local.scratch, np.empty((self.n_drivers, looking.FIELDS)), laws
         )
         return laws
 
@@ -189,22 +236,24 @@ class Forecaster:
         """Whether it lies further from the usual values than they are wide."""
         return value < self._usual[0][driver] or value > self._usual[1][driver]
 
+    def levels_of(self, driver: int, values: Floats) -> Floats:
+        scale = self.model.scales[driver]
+        return np.array([level_of(scale, to_model(scale, each)) for each in values.tolist()])
+
+    @property
+    def has_negative_inputs(self) -> bool:
+        return bool((self.model.scales["least"][self.n_seen :] < 0).any())
+
     def _new_laws(self, steps: int) -> Laws:
-        shapes = (self.n_drivers, POINTS), (2, POINTS), (3, self.n_drivers)
+        count = self.n_drivers
         return Laws(
-            np.empty((steps, *shapes[0])),
-            np.empty((steps, *shapes[1])),
-            np.empty((steps, *shapes[2])),
+            np.empty((steps, count, POINTS)),
+            np.empty((steps, 2, POINTS)),
+            np.empty((steps, 3, count)),
         )
 
-    def _scratch(self) -> Scratch:
-        local: Any = self._local
-        if not hasattr(local, "scratch"):
-            local.scratch = new_scratch(self.model)
-        return local.scratch
-
     def _has_new_pace(self, history: History, rows: Floats) -> bool:
-        if not self.is_timed or history.final - history.dropped <= RUN:
+        if history.final - history.dropped <= RUN:
             return False
         gap = rows.item(-1, INSTANT) - history.moment(history.final - 2).instant
         if abs(gap - self.cycle.pace) <= self.cycle.pace / 3:

@@ -15,7 +15,7 @@ from driftrl.core.arrays import Floats, Records, records
 from driftrl.jit.compile import compiled
 from driftrl.systems.levels import MAX_MAGNITUDE
 
-_TAIL = 0.005  # the share of values that lies beyond each end of the usual range
+TAIL = 0.005  # the share of values that lies beyond each end of the usual range
 _FEW = 20
 _SHARP_KNEE = 0.03  # of a typical value
 # A glitch moves a forecast no more than a value that is this many spreads out.
@@ -55,9 +55,9 @@ def scales_for(values: Floats, latest: Floats, bends: Sequence[Any]) -> Records:
     for driver, (pivot, knee) in enumerate(bends):
         seen, lately = (np.sort(x[~np.isnan(x)]) for x in (values[:, driver], latest[:, driver]))
         bent, lately = (np.arcsinh((x - pivot) / knee) if knee else x for x in (seen, lately))
-        low, centre, high = (_quantile(bent, each) for each in (_TAIL, 0.5, 1 - _TAIL))
+        low, centre, high = (_quantile(bent, each) for each in (TAIL, 0.5, 1 - TAIL))
         if len(lately):
-            low, high = min(low, _quantile(lately, _TAIL)), max(high, _quantile(lately, 1 - _TAIL))
+            low, high = min(low, _quantile(lately, TAIL)), max(high, _quantile(lately, 1 - TAIL))
         spread = np.abs(bent.clip(low, high) - centre).sum() / max(1, len(bent))
         # The first few values say little about their spread, but their size gives a hint.
         guess = (1.0 if knee else abs(centre) or 1.0) / 3

@@ -1,5 +1,6 @@
 """One unit's drivers, with a row for each of its steps."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,16 +49,19 @@ class History:
         return self.store[: self.count - self.dropped]
 
     def between(self, first: int, last: int) -> Floats:
-        return self.store[max(0, first - self.dropped) : last - self.dropped]
+        first, last = first - self.dropped, last - self.dropped
+        return self.store[first if first > 0 else 0 : last if last > 0 else 0]
 
     def moment(self, step: int) -> Moment:
         item = self.store.item
         return Moment(item(step - self.dropped, INSTANT), item(step - self.dropped, WALL))
 
-    def put(self, step: int, row: Floats, most: int) -> None:
-        """Add the next step, or replace the last. Of `most` rows, the oldest quarter makes room."""
+    def put(self, step: int, row: Floats, most: Callable[[], int]) -> None:
+        """Add the next step, or replace the last. Of `most()` rows, the oldest quarter goes."""
         if step - self.dropped == len(self.store):
-            spare = min(len(self.store) // 4, self.final - self.dropped) * (len(self.store) >= most)
+            spare = min(len(self.store) // 4, self.final - self.dropped) * (
+                len(self.store) >= most()
+            )
             self.dropped += spare
             self.store = np.concatenate(
                 [self.store[spare:], self.store[: spare or len(self.store)]]
@@ -74,19 +78,33 @@ class History:
     def close(self, step: int, lower: list[float], upper: list[float] | None) -> None:
         """Enter the inputs, which are the last drivers. NaN stands for one that was not seen."""
         if step >= self.dropped:
-            row = self.store[step - self.dropped]
-            row[IS_CLOSED], self.newest = 1.0, max(self.newest, step)
-            if lower:
-                row[VALUE - CELLS * len(lower) :: CELLS] = lower
+            store, row = self.store, step - self.dropped
+            store[row, IS_CLOSED] = 1.0
+            if step > self.newest:
+                self.newest = step
+            for place, value in enumerate(lower, -len(lower)):
+                store[row, CELLS * place + VALUE] = value
             if upper:
-                row[UPPER - CELLS * len(upper) :: CELLS] = upper
+                store[row, UPPER - CELLS * len(upper) :: CELLS] = upper
+
+    def drawn(self, step: int, lower: list[float]) -> list[float]:
+        """A step's inputs, or their lower bounds while they have yet to be drawn."""
+        rows = cells(self.between(step, step + 1), DRAWN)[:, -len(lower) :]
+        return list(np.fmax.reduce([lower, *rows]).tolist())
+
+    def last_final(self) -> list[list[float]]:
+        """The drivers of the last final step, if there is one."""
+        if self.final == self.dropped:
+            return []
+        return [self.store[self.final - self.dropped - 1].tolist()[DRIVERS + DRAWN :: CELLS]]
 
     def advance(self, has_inputs: bool) -> bool:
         """Whether more steps have become final. With no inputs only a later step makes one so, and
         so it does not matter when outcomes come."""
         first = self.final
         if has_inputs:
-            self.final = max(first, self.count - MOST_OPEN, self.newest - _PATIENCE)
+            if self.count - first > _PATIENCE:
+                self.final = max(first, self.count - MOST_OPEN, self.newest - _PATIENCE)
             while self.final < self.count and self.is_closed(self.final):
                 self.final += 1
         else:

@@ -11,7 +11,7 @@ import numpy as np
 
 from driftrl.control.constants import MEMORY, PATHS, PRIOR_ROWS, SIGMAS
 from driftrl.control.forecasting.censoring import drawn_between
-from driftrl.control.forecasting.errors import unswollen
+from driftrl.control.forecasting.errors import LEAST_SIZE, unswollen
 from driftrl.control.forecasting.features import fill_features
 from driftrl.control.forecasting.fitting import refit
 from driftrl.control.forecasting.form import MOST_PULL, from_model, level_of, slope_at, to_model
@@ -162,7 +162,7 @@ def _learn_lead(
     value, features = entry["series"][SCALED], scratch.features
     base = fill_features(model, means, PRESENT + span, driver, scratch.step, features)
     forecast = model.on_floor(driver, base + model.regression.predict(driver, span, features))
-    level, pooled = level_of(scale, forecast), model.errors.pooled_size(driver)
+    level, pooled = level_of(scale, forecast), max(LEAST_SIZE, model.errors.pooled_size(driver))
     size = model.errors.size(driver, level)
     width, swell = sums["width"], 1.0 if span else entry["swell"]
     spread, error, is_floored = (
@@ -179,7 +179,8 @@ def _learn_lead(
     model.errors.add_shape(driver, span, level, z, rows, memory)
     if not is_floored:
         sums["total"] += rows * abs(error) / pooled
-        sums["rows"] += rows * size / pooled
+        # Against the same rows' errors a step ahead, so that their luck cancels.
+        sums["rows"] += rows * abs(value - entry["forecast"]) / pooled
         # Student's t with three degrees of freedom, in terms that compare across scales.
         # A count is no sharper than its rounding.
         slope = slope_at(scale, entry["value"])

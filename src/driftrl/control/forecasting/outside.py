@@ -8,7 +8,9 @@ import numpy as np
 from driftrl.control.constants import PATHS
 from driftrl.control.contracts import Forecaster, Laws
 from driftrl.control.forecasting.forecast import OwnForecast, laws_of
-from driftrl.control.forecasting.history import DRAWN, INSTANT, TOLD, VALUE, WALL, cells
+from driftrl.control.forecasting.form import TAIL
+from driftrl.control.forecasting.history import DRAWN, EXPECTED, INSTANT, TOLD, VALUE, WALL, cells
+from driftrl.control.planning.horizon import horizon_of
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
 from driftrl.systems.system import System
@@ -29,6 +31,7 @@ class UsersForecast:
         system: System,
         rows: Floats,
         labels: Callable[[Floats, Floats], Any],
+        excuse: Callable[[str], None] | None,
     ) -> None:
         self._own = own
         self._forecaster = forecaster
@@ -39,7 +42,7 @@ class UsersForecast:
         self.reach, self.is_news = max(own.reach, _LEAST_REACH), True
         self.laws_at, self.levels_of = own.laws_at, own.levels_of
         self._drawn = np.empty((0, len(system.drivers), 0))
-        self.excuse: Callable[[str], None] | None = None  # if set, ours stands in when it fails
+        self._excuse = excuse
 
     def paths(self, steps: int, count: int) -> Floats:
         if len(self._drawn) < steps or self._drawn.shape[2] < count:
@@ -48,9 +51,16 @@ class UsersForecast:
             )
         return self._drawn[:steps, :, :count]
 
-    def means(self) -> Floats:
-        """Of the present step and the next, as [2, drivers]."""
-        return self.paths(2, max(PATHS, self._drawn.shape[2])).mean(axis=2)
+    def put_on_record(self, foreseen: Floats | None) -> Floats:
+        """So that the status scores the forecasts that were really used.
+
+        Return the means of the next step, which are `foreseen` when that comes.
+        """
+        now, coming = self.paths(2, max(PATHS, self._drawn.shape[2])).mean(axis=2)
+        n_seen = len(now) - len(self._system.inputs)
+        now[:n_seen] = np.nan if foreseen is None else foreseen[:n_seen]
+        cells(self._own.row, EXPECTED)[:] = now
+        return np.asarray(coming)
 
     def laws(self, steps: int) -> Laws:
         return laws_of(self.paths(steps, PATHS), self._own.laws(steps))
@@ -59,8 +69,8 @@ class UsersForecast:
         return np.concatenate([self._own.past(count), self.latest()])
 
     def latest(self) -> list[list[float]]:
-        paths = self.paths(1 + max(self.reach, int(1.5 * self.period) + 1), 2 * PATHS)
-        ends = np.quantile(paths, [0.01, 0.99], axis=(0, 2), method="nearest")
+        paths = self.paths(1 + horizon_of(self.period, self.reach, 0), 2 * PATHS)
+        ends = np.quantile(paths, [TAIL, 1 - TAIL], axis=(0, 2), method="nearest")
         return [*self._own.latest(), *ends.tolist()]
 
     def _sampled(self, steps: int, count: int) -> Floats:
@@ -80,9 +90,9 @@ class UsersForecast:
         try:
             sampled = self._asked(history, asked, count)
         except InputError as error:
-            if self.excuse is None:
+            if self._excuse is None:
                 raise
-            self.excuse(f"{error}. The built-in forecaster stood in")
+            self._excuse(f"{error}. The built-in forecaster stood in")
             return paths
         for name, samples in sampled.items():
             driver = system.drivers.index(name)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from driftrl.control.constants import ROUNDING
 from driftrl.control.frames import CENSORED
 from driftrl.core.arrays import Bools, Floats
 from driftrl.core.errors import InputError
@@ -73,7 +74,9 @@ def actions(table: Table, system: System, columns: dict[str, int]) -> Floats:
             else np.array([axis.low, axis.high]).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
         )
         nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
-        np.copyto(values, nearest, where=np.abs(values - nearest) <= SAME * np.abs(nearest) + 1e-9)
+        np.copyto(
+            values, nearest, where=np.abs(values - nearest) <= SAME * np.abs(nearest) + ROUNDING
+        )
         if axis.name in columns:
             table.refuse(
                 (values < axis.low) | (values > axis.high),

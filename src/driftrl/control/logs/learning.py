@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from driftrl.control.constants import RECENT
+from driftrl.control.forecasting.history import MOST_ROWS
 from driftrl.control.inference import explaining_bounds
 from driftrl.control.logs.merging import Receipts, are_new, check_suits, merge
 from driftrl.control.logs.rows import Rows
 from driftrl.control.loop import Loop
-from driftrl.control.tally import RECENT
 from driftrl.core.errors import InputError
-
-_MOST_STUDIED = 2**16
 
 
 @dataclass(frozen=True)
@@ -37,14 +36,14 @@ def learn(loop: Loop, receipts: Receipts, log: Rows, overlap: int | None = None)
     if len(new):
         new = with_given(loop, new)
         # An input that was worked back agrees with the step function, so it is no evidence on it.
-        latest = new.take(new.latest(_MOST_STUDIED))
+        latest = new.take(new.latest(MOST_ROWS))
         whole, new = latest.take(latest.is_whole), _worked_back(loop, new)
         merge(loop, receipts, new)
         if len(whole):
             _check_step(loop, whole.take(slice(-RECENT, None)))
-            experience = loop.learner.student.experience
-            experience.gather()
-            experience.add_rows(np.column_stack([whole.calls, whole.reward, whole.next_state]))
+            loop.learner.student.add_rows(
+                np.column_stack([whole.calls, whole.reward, whole.next_state])
+            )
             loop.learner.study()
     loop.outside_limits += (count := int(new.is_outside.sum()))
     notes = [

@@ -110,7 +110,8 @@ def has_seen(loop: Loop, receipts: Receipts, log: Rows) -> bool:
 def merge(loop: Loop, receipts: Receipts, log: Rows) -> None:
     """All of the rows must be new."""
     learner, spans, n_drivers = loop.learner, log.spans(), len(log.system.drivers)
-    learner.forecaster.is_timed, last = log.is_timed, int(log.instant.argmax())
+    last = int(log.instant.argmax())
+    learner.forecaster.start_clock(log.is_timed)
     if log.is_timed and (
         not learner.forecaster.places or log.clock[last] > learner.time.moment.wall
     ):
@@ -147,7 +148,7 @@ def insert(loop: Loop, name: str, unit: Unit, rows: Floats, count: int, room: in
         np.maximum.accumulate(history.rows[:, WALL]), np.maximum.accumulate(rows[:, WALL])
     )
     for entry in {
-        x.decision.id: x for x in (*unit.queue, *(loop.pending[id] for id in unit.waiting))
+        x.decision.id: x for x in (*unit.queue, *(loop.outcomes.pending[id] for id in unit.waiting))
     }.values():
         if entry.step >= history.dropped:
             entry.step += (

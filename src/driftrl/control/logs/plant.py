@@ -17,9 +17,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from driftrl.control.constants import SIGMAS, TINY
 from driftrl.control.dynamics.slips import are_slips
 from driftrl.control.logs.rows import Rows
 from driftrl.core.arrays import Bools, Floats
+from driftrl.systems.space import SAME
 from driftrl.systems.system import System
 
 # Distances are in standard deviations of the logged readings.
@@ -30,7 +32,6 @@ _RANKS = [2, 3, 5, 9, 17, 33]
 # Logs are rounded, so a miss within this share of a typical reward, or of a level, is none.
 _ROUNDING = 0.005
 _MOST_SLIPS, _SLIP_DISTANCE = 0.02, 0.1
-_SIGMAS = 3.0
 
 
 class Move(NamedTuple):
@@ -72,7 +73,7 @@ class Plant:
         self.matched, self._misses = float(is_listed.mean()), seen - said
         spread = max(log.reward.std(), said[:, 0].std())
         prices = np.array(
-            [1.0, *spread / np.maximum(log.state.std(axis=0), np.array(steps) / 2 + 1e-100)]
+            [1.0, *spread / np.maximum(log.state.std(axis=0), np.array(steps) / 2 + TINY)]
         )
         self._priced = self._misses * prices
         distinct, group = np.unique(points / self._scale, axis=0, return_inverse=True)
@@ -196,7 +197,7 @@ def _roughness(points: Floats, misses: Floats) -> tuple[Floats, float, bool]:
         return np.zeros(count), 0.0, False
     random = np.random.default_rng(0)
     # Equal points would all have the same few neighbours, and the tree would be slow to search.
-    jittered = points + random.normal(0, 1e-6, points.shape)
+    jittered = points + random.normal(0, SAME, points.shape)
     found: Any = KDTree(jittered).query(jittered, [each for each in _RANKS if each <= count])[1]
     others = np.column_stack([found, random.permutation(count)])
     apart = np.square(points[others] - points[:, None]).sum(axis=2).mean(axis=0)
@@ -212,4 +213,4 @@ def _roughness(points: Floats, misses: Floats) -> tuple[Floats, float, bool]:
 
 def _is_clear(terms: Floats) -> Any:
     """Whether each column's sum is above zero by more than chance allows."""
-    return terms.sum(axis=0) > _SIGMAS * np.sqrt(np.square(terms).sum(axis=0))
+    return terms.sum(axis=0) > SIGMAS * np.sqrt(np.square(terms).sum(axis=0))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from driftrl.control.arguments import Readings, Report, Request
+from driftrl.control.constants import TINY
 from driftrl.control.forecasting.history import MOST_ROWS, WALL, Moment
 from driftrl.control.learner import Learner
 from driftrl.control.logs.merging import insert
@@ -20,7 +21,7 @@ from driftrl.control.loop import Loop
 from driftrl.control.units import State
 from driftrl.core.arrays import Floats
 from driftrl.core.progress import counting
-from driftrl.systems.space import plain_number
+from driftrl.systems.space import SAME, plain_number
 from driftrl.systems.system import System
 
 _ROUNDED, _FEW_MISSES = 0.01, 0.05
@@ -51,7 +52,7 @@ def give_earlier_history(blank: Loop, source: Loop, log: Rows) -> str:
     ):
         rows = unit.history.between(0, unit.history.final)
         if count := int(np.searchsorted(np.maximum.accumulate(rows[:, WALL]), first)):
-            forecaster.is_timed = True
+            forecaster.start_clock(True)
             insert(blank, name, blank.fleet.unit(name), rows[:count], count, 4 * MOST_ROWS)
     if forecaster.places:
         forecaster.review()
@@ -87,9 +88,7 @@ def match_of_rule(loop: Loop, log: Rows) -> tuple[float, bool]:
     seen = np.column_stack(
         [log.state, log.given[:, ~np.isin(log.system.given, log.system.inputs)], np.zeros(len(log))]
     )
-    points = seen / (seen.std(axis=0) + 1e-100) + np.random.default_rng(0).normal(
-        0, 1e-6, seen.shape
-    )
+    points = seen / (seen.std(axis=0) + TINY) + np.random.default_rng(0).normal(0, SAME, seen.shape)
     nearest: Any = KDTree(points).query(points[is_missed], [2])[1]
     by_rule, by_row = (
         np.abs(x - log.action[is_missed]).sum(axis=1)
@@ -121,7 +120,7 @@ def replay_controller(
         for now, rows in _rounds(log):
             codes = log.unit[rows].tolist()
             due = dict.fromkeys([*_over(untold, now), *(x for x in codes if x in untold)])
-            loop.observe([untold.pop(code)[1] for code in due])
+            loop.outcomes.observe([untold.pop(code)[1] for code in due])
             before = [
                 states.get(code, log.state[row]) for code, row in zip(codes, rows, strict=True)
             ]
@@ -137,7 +136,10 @@ def replay_controller(
                 rows, codes, before, loop.decide(requests), strict=True
             ):
                 move = plant.move(
-                    state, np.array(loop.pending[decision.id].action), log.given[row], draws[row]
+                    state,
+                    np.array(loop.outcomes.pending[decision.id].action),
+                    log.given[row],
+                    draws[row],
                 )
                 report = Report(
                     decision.id, move.reward, _readings(log, row, move.state, system.inputs)

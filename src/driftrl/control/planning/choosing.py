@@ -54,6 +54,10 @@ class Planners:
             type(self.large), type(self.large).__name__
         )
 
+    def plan(self, question: Question) -> Policy:
+        grid = self.grids.get(question.settings.tobytes())
+        return grid.plan(question) if grid else self.plan_many([question])[0]
+
     def plan_many(self, questions: list[Question]) -> list[Policy]:
         if (
             self._has_grid

@@ -6,10 +6,19 @@ from driftrl.control.contracts import Forecast
 from driftrl.control.forecasting.ahead import MAX_HORIZON
 
 _CYCLES_AHEAD = 1.5
+_MOST_FRESH, _FRESH_BUDGET = 4, 150
 
 
 def horizon_of(period: float, reach: int, least: int) -> int:
     return min(MAX_HORIZON, max(math.ceil(_CYCLES_AHEAD * period), reach, least))
+
+
+def fresh_leads(work: int) -> int:
+    """The leads that are planned at every decision, where a whole plan is so much work.
+
+    Long horizons have short steps, in which a plan goes stale more slowly.
+    """
+    return min(_MOST_FRESH, max(1, _FRESH_BUDGET // max(1, work)))
 
 
 def depth_to_plan(now: int, last: int, horizon: int, fresh: int, forecast: Forecast) -> int:

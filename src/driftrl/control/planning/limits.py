@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import ROUNDING
 from driftrl.core.arrays import Bools, Floats, Ints
 from driftrl.jit.compile import kernel, part
 from driftrl.systems.corners import position_among
@@ -58,7 +59,7 @@ class Limits(NamedTuple):
     def stepped(self, axis: int, value: float, step: float) -> float:
         """At least as far as the next value that is possible."""
         # Steps that cancel must give 0, and not what rounding leaves.
-        found = self.snap(axis, (value + step) * (abs(value + step) > 1e-12 * abs(step)))
+        found = self.snap(axis, (value + step) * (abs(value + step) > ROUNDING * abs(step)))
         if found != value or not (self.counts[axis] or self.is_whole[axis]):
             return found
         if not self.counts[axis]:

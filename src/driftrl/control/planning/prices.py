@@ -8,12 +8,11 @@ the two balance. The price is then raised while there is a debt to pay off.
 
 import numpy as np
 
+from driftrl.control.constants import MEMORY, PRIOR_ROWS
 from driftrl.core.arrays import Floats
 
-# The first guess is a reward's mean size over the mean slack, and counts as so many steps.
-_HEAD_START = 8
-# A debt is weighed against the slack so far and that of so many more steps, with this gain.
-_GRACE, _GAIN = 400, 0.5
+# A debt is weighed against the slack so far and that of MEMORY more steps, with this gain.
+_GAIN = 0.5
 # It aims for a surplus of so many typical values, so that a short run too meets the constraint.
 _RESERVE = 5.0
 _MEMORY, _DEAREST = 2000, 1e4
@@ -44,6 +43,7 @@ def prices_of(sums: Floats, pooled: Floats) -> Floats:
     power, reward = np.where(means > 0, means, 1.0)[[POWER, REWARD_SIZE]]
     typical = np.sqrt(power)
     slack = means[SLACK] + typical / (1 + sums[WEIGHT])
-    price = (sums[PAID] + _HEAD_START * reward) / (sums[SLACK] + _HEAD_START * slack)
-    debt = _GAIN * (sums[DEBT] + _RESERVE * typical) / (sums[SLACK] + _GRACE * slack)
+    # The first guess is a reward's mean size over the mean slack.
+    price = (sums[PAID] + PRIOR_ROWS * reward) / (sums[SLACK] + PRIOR_ROWS * slack)
+    debt = _GAIN * (sums[DEBT] + _RESERVE * typical) / (sums[SLACK] + MEMORY * slack)
     return np.asarray(np.minimum(price * np.exp(np.tanh(debt)), _DEAREST * reward / typical))

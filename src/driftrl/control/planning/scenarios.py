@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from driftrl.control.constants import TINY
 from driftrl.core.arrays import Floats
+
+SCENARIOS = 8  # that stand for all paths, at the steps after the present one
 
 
 def with_settings(paths: Floats, settings: Floats) -> Floats:
@@ -17,7 +20,7 @@ def fewer(paths: Floats, count: int) -> Floats:
     ordered = np.sort(paths, axis=2)
     means = ordered.reshape(*paths.shape[:2], count, paths.shape[2] // count).mean(axis=3)
     centre = means.mean(axis=2, keepdims=True)
-    stretch = paths.std(axis=2, keepdims=True) / (means.std(axis=2, keepdims=True) + 1e-300)
+    stretch = paths.std(axis=2, keepdims=True) / (means.std(axis=2, keepdims=True) + TINY)
     means = np.clip(centre + stretch * (means - centre), ordered[:, :, :1], ordered[:, :, -1:])
     ranks = paths[:, :, :count].argsort(axis=2).argsort(axis=2)
     return np.ascontiguousarray(np.take_along_axis(means, ranks, axis=2).swapaxes(1, 2))

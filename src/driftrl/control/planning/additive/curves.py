@@ -4,17 +4,17 @@ The curves are an array [numbers, (knots, bends), KNOTS], with f(x) = b₀·(x �
 
 Beyond its knots a curve may fall but never rise, or plans would chase it out without end.
 Interpolation blurs a curve a little at each step, and over a long horizon that acts as noise would.
-So one knot lies on the course, and the others crowd toward it.
+So one knot lies on the course, and the distances of the others from it grow as squares.
 """
 
 import numpy as np
 
+from driftrl.control.constants import ROUNDING, TINY
 from driftrl.control.planning.limits import Limits
 from driftrl.core.arrays import Floats
 from driftrl.jit.compile import compiled, kernel
 
 KNOTS = 13
-_CROWDING = 2.0  # the power by which knots' distances from the course grow
 
 
 @kernel
@@ -23,13 +23,13 @@ def place_knots(box: Limits, course: Floats, curves: Floats, states: Floats) -> 
     last = KNOTS - 1
     for axis in range(len(course)):
         low, high, centre = box.low[axis], box.high[axis], box.snap(axis, course[axis])
-        below, above = (centre - low) ** (1 / _CROWDING), (high - centre) ** (1 / _CROWDING)
-        left = np.rint(last * below / (below + above + 1e-300))
+        below, above = np.sqrt(centre - low), np.sqrt(high - centre)
+        left = np.rint(last * below / (below + above + TINY))
         left = min(max(left, 1.0 * (below > 0)), last - 1.0 * (above > 0))
         states[axis, :] = centre
         for knot in range(KNOTS):
             end, count = (low, left) if knot < left else (high, max(1.0, last - left))
-            found = centre + (end - centre) * (abs(knot - left) / count) ** _CROWDING
+            found = centre + (end - centre) * (abs(knot - left) / count) ** 2
             if box.is_whole[axis] and high - low <= last:
                 found = min(low + knot, high)
             curves[axis, 0, knot] = states[axis, axis * KNOTS + knot] = found
@@ -45,7 +45,7 @@ def fit_curves(worth: Floats, curves: Floats) -> None:
             worst = min(worst, height) if np.isfinite(height) else worst
         bends[:] = 0.0
         for knot in range(KNOTS - 1 if worst < np.inf else 0):
-            if knots[knot + 1] - knots[knot] > 1e-9 * (knots[-1] - knots[0]):
+            if knots[knot + 1] - knots[knot] > ROUNDING * (knots[-1] - knots[0]):
                 rise = max(worst, heights[knot + 1]) - max(worst, heights[knot])
                 bends[knot] = rise / (knots[knot + 1] - knots[knot]) - slope
                 slope += bends[knot]

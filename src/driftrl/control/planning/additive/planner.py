@@ -12,22 +12,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import PATHS, TINY
 from driftrl.control.contracts import Question
 from driftrl.control.planning.additive.curves import KNOTS, fit_curves, place_knots
 from driftrl.control.planning.additive.search import Search
-from driftrl.control.planning.horizon import depth_to_plan, horizon_of
+from driftrl.control.planning.horizon import depth_to_plan, fresh_leads, horizon_of
 from driftrl.control.planning.limits import Limits
-from driftrl.control.planning.scenarios import fewer, scale_of, with_settings
+from driftrl.control.planning.scenarios import SCENARIOS, fewer, scale_of, with_settings
 from driftrl.core.arrays import Floats
 from driftrl.systems.system import System
 
 # The paths are reduced to a few scenarios, which are grouped by what is seen before acting.
-_PATHS, _SCENARIOS, _SCENARIOS_NOW, _GROUPS = 64, 8, 32, 3
+_GROUPS = 3
 # Later steps start from their last plan's actions, so a few rounds of search serve.
 _ROUNDS, _ROUNDS_NOW = 4, 10
 _LEAST_HORIZON = 12
-# Where the horizon times the state's numbers is below the budget, more leads are kept fresh.
-_MOST_FRESH, _FRESH_BUDGET = 4, 150
 # Curves span this many times the extent of the course, within the limits.
 _REACH = 2.0
 
@@ -93,7 +92,7 @@ class AdditivePlanner:
         shapes = Memory.shapes(1, self._width, self._parts)
         vector = np.zeros(sum(map(math.prod, shapes)))
         held = Memory.over(vector, self._width, self._parts)
-        scale = scale_of(question.forecast.paths(2, 32), self._n_seen)
+        scale = scale_of(question.forecast.paths(2, PATHS), self._n_seen)
         held.extent[:] = np.where(np.isfinite(self._room), self._room / _REACH, scale or 1.0)
         held.course[:], held.actions[:] = question.state, self._origin[self._width :, None]
         return vector
@@ -112,7 +111,7 @@ class AdditivePlanner:
             [old.clock, old.extent.ravel(), *(each[leads].ravel() for each in old[2:])]
         )
         held, now = Memory.over(vector, self._width, self._parts), int(old.clock[0]) + elapsed
-        fresh = min(_MOST_FRESH, max(1, _FRESH_BUDGET // (horizon * max(1, self._width))))
+        fresh = fresh_leads(horizon * max(1, self._width))
         depth = depth_to_plan(now, int(old.clock[1]) * (not is_first), horizon, fresh, forecast)
         held.clock[:] = now, max(old.clock[1], now + depth)
         if is_full := depth == horizon:
@@ -123,9 +122,9 @@ class AdditivePlanner:
         search = Search(
             question.dynamics, self._actions.within(*reach[:, self._width :]), question.prices
         )
-        drivers = forecast.paths(depth + 1, _PATHS)
+        drivers = forecast.paths(depth + 1, 2 * PATHS)
         paths = with_settings(drivers, question.settings)
-        scenarios = fewer(paths, _SCENARIOS)
+        scenarios = fewer(paths, SCENARIOS)
         held.course[0] = state
         for lead in range(depth, 0, -1):
             self._back_up(search, box, held, lead, scenarios[lead])
@@ -137,7 +136,7 @@ class AdditivePlanner:
             ]
         )
         here = np.repeat(state[:, None], 3, axis=1)
-        given = fewer(paths[:1], _SCENARIOS_NOW)[0, :, :, None]
+        given = fewer(paths[:1], PATHS)[0, :, :, None]
         actions, worth = search.best(here, starts, given, held.curves[1], _ROUNDS_NOW)
         held.actions[0, :, -1] = actions[:, worth.argmax()]
         before = held.course.copy()
@@ -175,7 +174,7 @@ class AdditivePlanner:
         seen = scenarios[:, : self._n_seen]
         if (seen == seen[0]).all():
             return [scenarios]
-        spread = np.ptp(seen, axis=0) / (np.abs(seen).mean(axis=0) + 1e-300)
+        spread = np.ptp(seen, axis=0) / (np.abs(seen).mean(axis=0) + TINY)
         if spread.max() < 0.01:
             return [scenarios]
         groups = np.array_split(scenarios[seen[:, spread.argmax()].argsort()], _GROUPS)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import ROUNDING, TINY
 from driftrl.control.contracts import Dynamics
 from driftrl.control.planning.additive.curves import add_values
 from driftrl.control.planning.limits import Limits
@@ -16,8 +17,6 @@ from driftrl.jit.compile import kernel
 from driftrl.systems.batches import AFTER, CHANCE, REWARD
 
 _AFTER_SUCCESS, _AFTER_FAILURE = 0.6, 0.35
-# Of equally good actions the smallest wins, so that an empty battery is not told to discharge.
-_TIE = 1e-9
 
 
 class Search(NamedTuple):
@@ -111,8 +110,9 @@ def _accept(
     for lane in range(len(total)):
         is_open = checks[0, 0, lane] > 0 and np.isfinite(total[lane])
         total[lane] = total[lane] / len(outcomes) if is_open else -np.inf
+    # Of equally good actions the smallest wins, so that an empty battery is not told to discharge.
     for part in range(len(tried)):
-        row, share = tried[part], _TIE / (abs(limits.high[part]) + abs(limits.low[part]) + 1e-100)
+        row, share = tried[part], ROUNDING / (abs(limits.high[part]) + abs(limits.low[part]) + TINY)
         for lane in range(len(total)):
             total[lane] *= 1 - np.sign(total[lane]) * share * abs(row[lane])
     actions, joint, steps, (parts, count) = held[0], held[1], held[2], held.shape[1:]

@@ -10,15 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import ROUNDING
 from driftrl.control.planning.grid.lattice import INPUTS, SEEN, Lattice
 from driftrl.control.planning.grid.pages import Pages
 from driftrl.core.arrays import Floats, Ints
 from driftrl.jit.compile import compiled, compiled_apart, part
 from driftrl.jit.indexing import span
 from driftrl.systems.corners import find_corners, strides_of
+from driftrl.systems.grid import SMALL_SYSTEM
 
 _MOST_CONTEXTS, _FEW_CONTEXTS, MOST_VALUES = 32, 10, 2**22
-SMALL_SYSTEM = 3000  # pairs
 ADDED, LATER, BEST = range(3)
 
 
@@ -34,7 +35,7 @@ class Values(NamedTuple):
     def new(n_states: int, n_actions: int, n_drivers: int) -> "Values":
         is_small = n_states * n_actions <= SMALL_SYSTEM or n_drivers > 1
         most = min(_MOST_CONTEXTS if is_small else _FEW_CONTEXTS, MOST_VALUES // n_states)
-        levels = int(most ** (1 / max(1, n_drivers)) + 1e-9)
+        levels = int(most ** (1 / max(1, n_drivers)) + ROUNDING)
         long_run = np.zeros((levels**n_drivers, n_states))
         strides = strides_of([levels] * n_drivers)
         return Values(

@@ -13,7 +13,8 @@ from driftrl.core.arrays import Floats, Ints, Records, records
 from driftrl.jit.compile import compiled_apart, part
 from driftrl.systems.corners import find_corners, position_among, strides_of
 
-SEEN, INPUTS = 0, 1
+SEEN, INPUTS = range(2)
+LEAST_CHANCE = 1e-3  # of a cell that is weighed, at the steps after the present one
 
 
 @part
@@ -63,7 +64,7 @@ def lay_out(lattice: Lattice, laws: Laws, step: int, least: float) -> None:
         first, last = about["first"], about["last"]
         for point in range(laws.chances.shape[2]):
             chance = laws.chances[step, group, point]
-            if chance < least / 4:
+            if chance < least / 3:
                 continue
             for driver in range(first, last):
                 value, size = laws.values[step, driver, point], lattice.axes[driver]["size"]

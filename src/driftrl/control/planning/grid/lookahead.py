@@ -15,14 +15,14 @@ from driftrl.control.planning.grid.backup import (
     find_contexts,
     weigh_actions,
 )
-from driftrl.control.planning.grid.lattice import SEEN, Lattice, lay_out
+from driftrl.control.planning.grid.lattice import LEAST_CHANCE, SEEN, Lattice, lay_out
 from driftrl.control.planning.grid.pages import Pages
 from driftrl.core.arrays import Floats, Ints
 from driftrl.jit.compile import kernel
 from driftrl.systems.corners import find_corners, position_among
 
 # The decision itself must weigh even a rare disaster.
-_LEAST_CHANCE_NOW, _LEAST_CHANCE_LATER = 1e-5, 2e-3
+_LEAST_CHANCE_NOW = 1e-5
 # Following each input into the next forecast doubles a lead's work, which only short plans afford.
 _NEAR = 8
 
@@ -49,7 +49,7 @@ def look_ahead(
     for each in range(len(added)):
         added[each] = ring[(now + depth + 1) % rows, each] if depth + 1 < rows else 0.0
     for lead in range(depth, 0, -1):
-        lay_out(lattice, laws, lead, _LEAST_CHANCE_LATER)
+        lay_out(lattice, laws, lead, LEAST_CHANCE)
         found = ring[(now + lead) % rows]
         back_up(values, lattice, pages, laws.levels[lead], states, states, rows <= _NEAR, found)
         corners = find_contexts(values, lattice, laws.levels[lead - 1], -1, -1)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import PATHS, PRIOR_ROWS, RECENT
 from driftrl.core.arrays import Floats
+from driftrl.systems.space import EXACT
 
-_ENOUGH_SAMPLES = 1500
-_FEW_VALUES = 8
+_MARGIN = 0.2  # of the range that has been seen, beyond each of its ends
 
 
 class Nodes(NamedTuple):
@@ -27,14 +28,14 @@ def place_nodes(earlier: Nodes, seen: Floats, most: int) -> Nodes:
         return earlier
     seen, is_whole = (
         np.sort(seen),
-        bool(np.array_equal(seen, np.rint(seen)) and np.abs(seen).max() < 2**53),
+        bool(np.array_equal(seen, np.rint(seen)) and np.abs(seen).max() < EXACT),
     )
     old = earlier.values if earlier.low <= earlier.high else np.empty(0)
     distinct = np.unique(seen)
     least, greatest = distinct[0], distinct[-1]
-    margin = (greatest - least) * max(0.2, 2 / np.sqrt(len(seen)))
+    margin = (greatest - least) * max(_MARGIN, 2 / np.sqrt(len(seen)))
     margin = max(margin, (abs(greatest) or 1.0) / len(seen), 1.0 if is_whole else 0.0)
-    if len(distinct) <= _FEW_VALUES and len(seen) > 1000 and is_whole:
+    if len(distinct) <= PRIOR_ROWS and len(seen) > RECENT and is_whole:
         margin = 0.0
     bottom = max(least - margin, least / 2) if least >= 0 else least - margin
     top = min(greatest + margin, greatest / 2) if greatest <= 0 and least < 0 else greatest + margin
@@ -46,28 +47,31 @@ def place_nodes(earlier: Nodes, seen: Floats, most: int) -> Nodes:
     ends = [bottom] * bool(old.min(initial=np.inf) > low)
     ends += [top] * bool(old.max(initial=-np.inf) < high)
     nodes = np.union1d(
-        old, [*ends, *(distinct if len(distinct) <= min(_FEW_VALUES, most // 4) else ())]
+        old, [*ends, *(distinct if len(distinct) <= min(PRIOR_ROWS, most // 3) else ())]
     )
     if is_whole and nodes[-1] - nodes[0] < most:
         return Nodes(np.arange(nodes[0], nodes[-1] + 1), low, high, True)
-    wanted = min(0.8 * most, 4 + most * np.sqrt(len(seen) / _ENOUGH_SAMPLES))
+    # Nodes are added as the readings become known, and some room is left for later ones.
+    wanted = min(most / 2, 3 + most * np.sqrt(len(seen) / RECENT) / 2)
     ruler = _ruler(seen, min(bottom, nodes[0]), max(top, nodes[-1]))
-    nodes = _thinned(_filled(nodes, ruler, 1.4 / wanted, is_whole), ruler, most)
+    nodes = _thinned(_filled(nodes, ruler, 1 / wanted, is_whole), ruler, most)
     return Nodes(nodes, low, high, is_whole)
 
 
 def _ruler(seen: Floats, bottom: float, top: float) -> tuple[Floats, Floats]:
     """Values, and their distances from 0 to 1: half by rank, half by size relative to the usual."""
-    quantiles = np.quantile(seen, np.linspace(0, 1, 65))
-    centre, width = quantiles[32], quantiles[48] - quantiles[16] or (top - bottom) / 16
+    marks = np.linspace(0, 1, 2 * PATHS + 1)
+    quantiles = np.interp(marks * (len(seen) - 1), np.arange(len(seen)), seen)
     if bottom > 0:
-        spaced = np.geomspace(bottom, top, 65)
+        spaced = bottom * (top / bottom) ** marks
     else:
-        ends = np.arcsinh((np.array([bottom, top]) - centre) / width)
-        spaced = centre + width * np.sinh(np.linspace(ends[0], ends[1], 65))
+        centre = quantiles[PATHS]
+        width = 2 * np.median(np.abs(quantiles - centre)) or (top - bottom) / PATHS
+        low, high = np.arcsinh((np.array([bottom, top]) - centre) / width)
+        spaced = centre + width * np.sinh(low + marks * (high - low))
     values = np.union1d(quantiles, spaced)
     ranks = np.searchsorted(seen, values) + np.searchsorted(seen, values, "right")
-    return values, (ranks / (2 * len(seen)) + np.interp(values, spaced, np.linspace(0, 1, 65))) / 2
+    return values, (ranks / (2 * len(seen)) + np.interp(values, spaced, marks)) / 2
 
 
 def _filled(nodes: Floats, ruler: tuple[Floats, Floats], widest: float, is_whole: bool) -> Floats:

@@ -54,6 +54,8 @@ class Book(NamedTuple):
         outcome."""
         points = list(product(*(x.tolist() for x in nodes)))
         known = earlier.cell_of if earlier else {}
+        if earlier and list(known) == points and len(earlier.pages.reward) == len(points):
+            return earlier
         fresh = np.array(
             [cell for cell, point in enumerate(points) if point not in known], np.int64
         )

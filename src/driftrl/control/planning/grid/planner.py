@@ -8,15 +8,15 @@ import numpy as np
 
 from driftrl.agents.contract.invariants import like, require
 from driftrl.control.contracts import Dynamics, Forecast, Laws, Question
-from driftrl.control.planning.grid.backup import MOST_VALUES, SMALL_SYSTEM, Values
+from driftrl.control.planning.grid.backup import MOST_VALUES, Values
 from driftrl.control.planning.grid.lattice import Lattice
 from driftrl.control.planning.grid.lookahead import look_ahead
 from driftrl.control.planning.grid.nodes import Nodes, place_nodes
 from driftrl.control.planning.grid.pages import Book
 from driftrl.control.planning.grid.sweeping import following_levels, layers_of, sweep
-from driftrl.control.planning.horizon import depth_to_plan, horizon_of
+from driftrl.control.planning.horizon import depth_to_plan, fresh_leads, horizon_of
 from driftrl.core.arrays import Floats
-from driftrl.systems.grid import Grid
+from driftrl.systems.grid import SMALL_SYSTEM, Grid
 from driftrl.systems.system import System
 
 # Tables hold about this many calls, if the dynamics can make them in a second.
@@ -24,18 +24,19 @@ _CALLS, _LEAST_CELLS, _MOST_CELLS, _MOST_NODES = 1_200_000, 12, 2**13, 128
 _NODE_ROWS = 8192
 # Each step earns work on the long-run values, counted in outcomes weighed at two nanoseconds each.
 _STEPS_PER_SWEEP, _WORK_PER_STEP, _WORK_TO_CATCH_UP, _CATCH_UP_STEPS = 64, 10_000, 1e8, 48
-# Long horizons have short steps, in which a plan goes stale more slowly.
-_FRESH, _FRESH_BUDGET = 4, 128
 # A unit's memory starts with these, and goes on with its ring of values.
 EPOCH, NOW, LAST, HEADER = range(4)
 
 
 class GridPolicy(NamedTuple):
-    action: Floats
     memory: Floats
     worth: Floats  # by action of the grid; −∞ for one that the tables forbid all around
     planner: "GridPlanner"
     question: Question
+
+    @property
+    def action(self) -> Floats:
+        return np.asarray(self.planner.grid.actions[self.worth.argmax()])
 
     def act(self, lead: int, states: Floats, given: Floats) -> Floats:
         return self.planner.act_later(self.question, self.memory, lead, states, given)
@@ -55,6 +56,7 @@ class GridPlanner:
         self._dynamics: Dynamics | None = None
         self._book: Book | None = None
         self._look: Any = None
+        self._asked: tuple[float, int] | None = None
         self._lattice: Any = None
         self._later: tuple[Any, Floats] | None = None
 
@@ -68,20 +70,25 @@ class GridPlanner:
         self.steps += 1
         if self.steps % _STEPS_PER_SWEEP == 0:
             self._sweep(forecast, 1, _STEPS_PER_SWEEP * _WORK_PER_STEP)
-        self.reach = max(self.reach, forecast.reach)
-        horizon = horizon_of(forecast.period, self.reach, 2 * (grid.n_pairs <= SMALL_SYSTEM))
-        horizon = min(horizon, MOST_VALUES // grid.n_states)
-        size = HEADER + (horizon + 1 if horizon else 0) * grid.n_states
-        if memory is None or len(memory) != size or memory[EPOCH] != self.epoch:
+        if (forecast.period, forecast.reach) != self._asked:
+            self._set_horizon(forecast)
+        (horizon, fresh, size), elapsed = self._horizon, forecast.elapsed
+        if memory is None or len(memory) != size or memory.item(EPOCH) != self.epoch:
             memory = np.zeros(size)
             memory[EPOCH] = self.epoch
-        now = int(memory[NOW]) + forecast.elapsed
-        fresh = min(_FRESH, max(1, _FRESH_BUDGET // max(1, horizon)))
-        depth = depth_to_plan(now, int(memory[LAST]), horizon, fresh, forecast)
-        memory[NOW], memory[LAST] = now, max(memory[LAST], now + depth)
+        now, last = int(memory.item(NOW)) + elapsed, int(memory.item(LAST))
+        depth = depth_to_plan(now, last, horizon, fresh, forecast)
+        memory[NOW], memory[LAST] = now, last if last > now + depth else now + depth
         ring = memory[HEADER:].reshape(-1, grid.n_states)
         worth = self._weigh(forecast.laws(depth + 1), ring, now, question.state)
-        return GridPolicy(grid.actions[worth.argmax()], memory, worth, self, question)
+        return GridPolicy(memory, worth, self, question)
+
+    def _set_horizon(self, forecast: Forecast) -> None:
+        self.reach, self._asked = max(self.reach, forecast.reach), (forecast.period, forecast.reach)
+        horizon = horizon_of(forecast.period, self.reach, 2 * (self.grid.n_pairs <= SMALL_SYSTEM))
+        horizon = min(horizon, MOST_VALUES // self.grid.n_states)
+        size = HEADER + (horizon + 1 if horizon else 0) * self.grid.n_states
+        self._horizon = horizon, fresh_leads(horizon), size
 
     def act_later(
         self, question: Question, memory: Floats, lead: int, states: Floats, given: Floats
@@ -191,7 +198,7 @@ class GridPlanner:
             self._shape = grid.ladder, grid.sizes, grid.strides, *scratch
         self._book = Book.write(self.grid, dynamics, nodes, settings, earlier)
         self._dynamics = dynamics
-        if self.counter < len(self.grid.sizes):
+        if self.counter < len(self.grid.sizes) and self._book is not earlier:
             cells = np.unique(np.linspace(0, len(self._book.pages.reward) - 1, 3).astype(np.int64))
             self.layers = layers_of(
                 following_levels(self.grid, self._book.pages, cells, self.counter)

@@ -8,13 +8,11 @@ import numpy as np
 
 from driftrl.control.contracts import Laws
 from driftrl.control.planning.grid.backup import ADDED, Values, back_up
-from driftrl.control.planning.grid.lattice import INPUTS, SEEN, Lattice, lay_out
+from driftrl.control.planning.grid.lattice import INPUTS, LEAST_CHANCE, SEEN, Lattice, lay_out
 from driftrl.control.planning.grid.pages import Pages
 from driftrl.core.arrays import Ints
 from driftrl.jit.compile import kernel
 from driftrl.systems.grid import Grid
-
-_LEAST_CHANCE = 1e-3
 
 
 @kernel
@@ -35,7 +33,7 @@ def sweep(
     size, work = values.by_state.shape[1] // len(layers), 0.0
     for taken in range(1, most_turns + 1):
         place, context = divmod(turn + taken - 1, len(values.long_run))
-        lay_out(lattice, laws, context, _LEAST_CHANCE)
+        lay_out(lattice, laws, context, LEAST_CHANCE)
         first, onward = layers[place % len(layers), 0] * size, layers[place % len(layers), 1] * size
         values.by_state[ADDED, onward : onward + size] = 0.0
         states = (first, first + size)

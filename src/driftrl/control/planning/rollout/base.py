@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from driftrl.agents.contract.invariants import like
+from driftrl.control.constants import GOLDEN, PRIOR_ROWS, ROUNDING, TINY
 from driftrl.control.contracts import Question
 from driftrl.control.planning.limits import Limits
 from driftrl.control.planning.rollout.runs import Runs
@@ -35,6 +36,7 @@ class BasePolicy:
     def __init__(self, system: System, shape: Shape) -> None:
         self._limits, self._shape = Limits.of(system.action_space), shape
         self._n_seen = len(system.drivers) - len(system.inputs)
+        self._has_inputs = bool(system.inputs)
         self._width, parts = system.state_space.width, system.action_space.width
         self._usual = np.array(list(system.settings.values()), np.float64)
         size = self._width + (shape.delay + 3) * len(system.drivers) + len(system.settings) + 1
@@ -56,6 +58,12 @@ class BasePolicy:
 
     def study(self, questions: list[Question]) -> None:
         lessons, plans = self.counts[0], self.counts[1] + len(questions)
+        # The first lessons count most, and a poor guess at the inputs can teach it to do nothing.
+        # So they wait for a first value, and are taken again once there are several.
+        if not lessons and not questions[0].forecast.edition and self._has_inputs:
+            return
+        if self.counts[1] <= PRIOR_ROWS < plans:
+            self.weights, lessons = np.zeros_like(self.weights), 0
         prices = np.mean([np.log(each.prices) for each in questions], axis=0)
         if (np.abs(prices - self.prices) > 1).any():
             self.prices, lessons = prices, min(lessons, _DECAY)
@@ -64,7 +72,7 @@ class BasePolicy:
         owed = max(first, np.sqrt(len(questions)) / _PLANS_PER_LESSON)
         for lesson in range(int(owed) + (plans % _PLANS_PER_LESSON == 0)):
             lessons += 1
-            self._improve(questions[int((lesson + plans) * 7919) % len(questions)], lessons)
+            self._improve(questions[int((lesson + plans) * GOLDEN % 1 * len(questions))], lessons)
         self.counts = np.array([lessons, plans])
 
     def _laid_out(self, question: Question, steps: int, count: int) -> tuple[Runs, float, Floats]:
@@ -73,9 +81,9 @@ class BasePolicy:
         paths = question.forecast.paths(steps + window - 1, count)
         means, spreads = paths.mean(axis=2), paths.std(axis=2)
         is_seen = np.arange(means.shape[1]) < self._n_seen
-        units = np.abs(means).mean(axis=0) + spreads.mean(axis=0) * is_seen + 1e-100
+        units = np.abs(means).mean(axis=0) + spreads.mean(axis=0) * is_seen + TINY
         ahead, settings = np.arange(steps)[:, None] + np.arange(window), question.settings
-        departures = (settings - self._usual) / (np.abs(settings) + np.abs(self._usual) + 1e-100)
+        departures = (settings - self._usual) / (np.abs(settings) + np.abs(self._usual) + TINY)
         features = np.column_stack(
             [
                 (means / units)[ahead].reshape(steps, -1),
@@ -108,7 +116,7 @@ class BasePolicy:
         natural = np.linalg.solve(self.moments + _RIDGE * np.eye(len(features)), gradient.T).T
         size = np.sqrt(np.abs((natural * gradient).sum(axis=1, keepdims=True)))
         self.sizes = self.sizes + (size - self.sizes) * max(1 / lessons, 0.2)
-        step = _STEP * rate / (np.maximum(self.sizes, size) + 1e-300)
+        step = _STEP * rate / (np.maximum(self.sizes, size) + TINY)
         self.weights = self.weights + step * natural
 
     def _gradient(self, question: Question, random: np.random.Generator) -> tuple[Floats, Floats]:
@@ -124,7 +132,7 @@ class BasePolicy:
             # Batches are chosen apart from it, so here a fixed cost is paid at every step, and no
             # batch that would outlast the runs is on hand.
             state = np.minimum(state, scale)
-            least = np.where(self._shape.has_setup, 1e-9, -np.inf)[:, None]
+            least = np.where(self._shape.has_setup, ROUNDING, -np.inf)[:, None]
         start, noise = np.repeat(state[:, None], 2 * PAIRS, axis=1), np.dstack([shakes, -shakes])
         rewards, seen = runs.play(start, sizes * noise, least=least)
         to_go = (rewards[::-1, :PAIRS] - rewards[::-1, PAIRS:]).cumsum(axis=0)[::-1]

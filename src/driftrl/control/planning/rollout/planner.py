@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import PATHS, SAMPLE
 from driftrl.control.contracts import Question
 from driftrl.control.planning.cores import on_all_cores
 from driftrl.control.planning.limits import Limits
@@ -21,11 +22,11 @@ from driftrl.core.arrays import Floats
 from driftrl.systems.system import System
 
 # A neighbour must lead by a share of its standard error, since the base policy saw more paths.
-_PATHS, _MOST_ROUNDS, _LEAD = 512, 12, 0.5
+_MOST_ROUNDS, _LEAD = 12, 0.5
 _FINEST = 0.04  # of the search's steps, in scales
 # The least that is wanted before a batch, and its extra, in scales. The first is no batching.
 _BATCHES = np.array([*product([0, 0.5, 1, 1.5, 2.5], [0, 1, 2, 3, 5, 8, 12, 18, 28, 45]), (1e9, 0)])
-_BATCH_STEPS, _BATCH_PATHS, _STEPS_PER_CHOICE = 160, 32, 8
+_BATCH_STEPS, _STEPS_PER_CHOICE = 160, 8
 
 
 class RolloutPolicy(NamedTuple):
@@ -61,7 +62,7 @@ class RolloutPlanner:
         return _BATCHES.take(rows.astype(np.int64), axis=0, mode="clip").T[:, None] * sizes[:, None]
 
     def _policy(self, question: Question) -> RolloutPolicy:
-        runs = self.base.runs(question, 2 * self._shape.delay + TAIL, _PATHS)
+        runs = self.base.runs(question, 2 * self._shape.delay + TAIL, SAMPLE)
         state, memory = question.state[:, None], question.memory
         if self._shape.has_setup.any():
             if memory is None or memory[1] >= _STEPS_PER_CHOICE:
@@ -73,13 +74,13 @@ class RolloutPlanner:
         return RolloutPolicy(_best_neighbour(runs, state), memory, self, question)
 
     def _best_batches(self, question: Question) -> int:
-        runs = self.base.runs(question, _BATCH_STEPS, _BATCH_PATHS)
-        rows = np.arange(len(_BATCHES), dtype=np.float64).repeat(_BATCH_PATHS)
+        runs = self.base.runs(question, _BATCH_STEPS, PATHS)
+        rows = np.arange(len(_BATCHES), dtype=np.float64).repeat(PATHS)
         start = np.repeat(question.state[:, None], len(rows), axis=1)
         rewards = runs.play(start, batches=self.batches(runs, rows))[0]
         # Later steps fade out, so that it matters little where in a batch the runs end.
         totals = np.linspace(2, 0, _BATCH_STEPS).clip(max=1) @ rewards
-        return int(totals.reshape(-1, _BATCH_PATHS).sum(axis=1).argmax())
+        return int(totals.reshape(-1, PATHS).sum(axis=1).argmax())
 
 
 def _best_neighbour(runs: Runs, state: Floats) -> Floats:
@@ -93,11 +94,11 @@ def _best_neighbour(runs: Runs, state: Floats) -> Floats:
         usual = limits.snapped(best.clip(-runs.scales, runs.scales)[:, None])[:, 0]
         trials = [best, *(_moved(limits, best, steps * move) for move in moves), usual]
         if fresh := {x.tobytes(): x for x in trials if x.tobytes() not in returns}:
-            first = np.repeat(np.column_stack(list(fresh.values())), _PATHS, axis=1)
+            first = np.repeat(np.column_stack(list(fresh.values())), SAMPLE, axis=1)
             rewards = runs.play(np.repeat(state, first.shape[1], axis=1), first=first)[0]
-            returns |= zip(fresh, rewards.sum(axis=0).reshape(-1, _PATHS), strict=True)
+            returns |= zip(fresh, rewards.sum(axis=0).reshape(-1, SAMPLE), strict=True)
         leads = np.array([returns[x.tobytes()] for x in trials]) - returns[best.tobytes()]
-        winner = int((leads.mean(axis=1) - _LEAD * leads.std(axis=1) / np.sqrt(_PATHS)).argmax())
+        winner = int((leads.mean(axis=1) - _LEAD * leads.std(axis=1) / np.sqrt(SAMPLE)).argmax())
         if winner == 0 and (steps <= finest).all():
             break
         # Steps grow while one way keeps winning, since the base policy may be far out.

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import GOLDEN, PATHS
 from driftrl.control.contracts import Dynamics
 from driftrl.control.planning.limits import Limits
 from driftrl.core.arrays import Floats
@@ -82,8 +83,8 @@ def _settle(
     """Take each run's step. One that fails stays put, and does as badly as the worst."""
     worst, has_failed = 0.0, False
     for lane in range(len(rewards)):
-        # Runs on one path must meet the same luck, and paths come in multiples of 32.
-        luck, outcome = (lane % 32 * 0.6180339887 + step * 0.7548776662) % 1, 0
+        # Runs on one path must meet the same luck, and paths come in multiples of PATHS.
+        luck, outcome = (lane % PATHS * GOLDEN + step * np.sqrt(2)) % 1, 0
         while outcome + 1 < len(outcomes) and luck >= outcomes[outcome, CHANCE, lane]:
             luck, outcome = luck - outcomes[outcome, CHANCE, lane], outcome + 1
         reward = outcomes[outcome, REWARD, lane]

@@ -4,9 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftrl.control.constants import PATHS
 from driftrl.control.contracts import Dynamics
 from driftrl.core.arrays import Bools, Floats
+from driftrl.systems.space import SAME
 from driftrl.systems.system import System
+
+_NUDGE = 1e-3  # a small change in a number that need not be whole
 
 
 class Shape(NamedTuple):
@@ -16,11 +20,13 @@ class Shape(NamedTuple):
 
 
 def shape_of(system: System, dynamics: Dynamics) -> Shape:
-    (states, actions), given = system.samples(64), system.trial_point[None, :, None]
+    (states, actions), given = system.samples(2 * PATHS), system.trial_point[None, :, None]
     levers, has_setup = np.ones(len(actions)), np.zeros(len(actions), np.bool_)
     for part, axis in enumerate(system.action_space.axes):
         sizes = (
-            np.sort(axis.points())[:3] if axis.levels else np.arange(3.0) * (axis.is_whole or 1e-3)
+            np.sort(axis.points())[:3]
+            if axis.levels
+            else np.arange(3.0) * (axis.is_whole or _NUDGE)
         )
         if (
             len(sizes) == 3
@@ -36,7 +42,7 @@ def shape_of(system: System, dynamics: Dynamics) -> Shape:
             levers[part] = np.median(moved) / (sizes[2] - sizes[1]) or 1.0
             first, second = none.reward - least.reward, least.reward - more.reward
             jump = first - second * sizes[1] / (sizes[2] - sizes[1])
-            has_setup[part] = (jump > 1e-6 * (1 + np.abs(none.reward))).mean() > 0.5
+            has_setup[part] = (jump > SAME * (1 + np.abs(none.reward))).mean() > 0.5
     return Shape(_delay_of(system, dynamics), levers.round(6), has_setup)
 
 
@@ -45,11 +51,11 @@ def _delay_of(system: System, dynamics: Dynamics) -> int:
 
     A stage of a pipeline is a number that hands its whole value on to another, and keeps none.
     """
-    (states, actions), given = system.samples(64), system.trial_point[None, :, None]
+    (states, actions), given = system.samples(2 * PATHS), system.trial_point[None, :, None]
     space, width = system.state_space, system.state_space.width
     before, hands = dynamics(states, actions, given).after[0], np.zeros((width, width), np.bool_)
     for axis in np.flatnonzero(~space.is_words & (space.high > space.low)):
-        step, moved = 1.0 if space.is_whole[axis] else 1e-3, states.copy()
+        step, moved = 1.0 if space.is_whole[axis] else _NUDGE, states.copy()
         moved[axis] += np.where(states[axis] + step > space.high[axis], -step, step)
         slopes = np.abs(
             (dynamics(moved, actions, given).after[0] - before) / (moved[axis] - states[axis])
