@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftrl.control.constants import PRIOR_ROWS
+from driftrl.control.constants import PRIOR_ROWS, TINY
 from driftrl.control.forecasting.tracks import N_SPANS, between_knots, between_spans
 from driftrl.core.arrays import Floats
 from driftrl.jit.compile import compiled, part
@@ -56,20 +56,24 @@ class Errors(NamedTuple):
         total = below[0] + share * (above[0] - below[0]) + PRIOR_ROWS * self.pooled_size(driver)
         return max(LEAST_SIZE, total / (below[1] + share * (above[1] - below[1]) + PRIOR_ROWS))
 
-    def fill_chances(self, driver: int, lead: float, level: float, chances: Floats) -> None:
+    def fill_chances(self, driver: int, lead: float, level: float, chances: Floats) -> float:
         """Each histogram is the prior of the next: the normal law, the pool's, the knots'.
 
         The floor's prior is its chance at this very level, a step ahead.
+
+        Return the part of the mean of z that is no more than chance, as James and Stein would. Left
+        in, it would count the luck of the recent rows twice.
         """
         (knot, share), (near, further) = self.between(level), between_spans(lead)
         below, above = self.shapes[driver, 0, knot], self.shapes[driver, 0, knot + 1]
         floored = below[0] + share * (above[0] - below[0])
         floored /= 1 + below[-1] + share * (above[-1] - below[-1])
-        chances[:] = 0.0
+        chances[:], rows = 0.0, 0.0
         for span, weight in ((near, 1 - further), (near + 1, further)):
             shapes = self.shapes[driver, span]
             below, above, pool = shapes[knot], shapes[knot + 1], shapes[_POOL]
-            scale = weight / (below[-1] + share * (above[-1] - below[-1]) + 2 * PRIOR_ROWS)
+            count = below[-1] + share * (above[-1] - below[-1]) + 2 * PRIOR_ROWS
+            scale, rows = weight / count, rows + weight * count
             borrowed = 2 * PRIOR_ROWS * (1 - floored) / (pool[-1] + PRIOR_ROWS)
             chances[0] += scale * 2 * PRIOR_ROWS * floored
             for cell in range(POINTS if weight else 0):
@@ -77,6 +81,11 @@ class Errors(NamedTuple):
                 chances[cell] += scale * (
                     own + borrowed * (pool[cell] + PRIOR_ROWS * _NORMAL[cell])
                 )
+        mean, power = 0.0, 0.0
+        for cell in range(1, POINTS):
+            mean += chances[cell] * Z_VALUES[cell]
+            power += chances[cell] * Z_VALUES[cell] ** 2
+        return mean * min(1.0, 2 * power / (rows * mean**2 + TINY))
 
     def add_size(self, driver: int, level: float, error: float, memory: float) -> None:
         knot, share = self.between(level)

@@ -125,10 +125,10 @@ def _lay_out(model: Predictor, scratch: Scratch, outlook: Floats, laws: Laws, st
 def fill_law(model: Predictor, driver: int, outlook: Floats, lead: float, law: Floats) -> None:
     """[(chance, value on the scale), points], in rising order."""
     scale, mean = model.scales[driver], outlook[MEAN]
-    model.errors.fill_chances(driver, lead, level_of(scale, mean), law[0])
+    luck = model.errors.fill_chances(driver, lead, level_of(scale, mean), law[0])
     size, floor = outlook[SIZE] * model.width(driver, lead), scale["scaled_floor"]
     for point in range(POINTS):
-        law[1, point] = max(floor, mean + size * swollen(Z_VALUES[point], outlook[SWELL]))
+        law[1, point] = max(floor, mean + size * swollen(Z_VALUES[point] - luck, outlook[SWELL]))
     law[1, 0] = floor if floor > -np.inf else law[1, 1]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from driftrl.agents.contract.invariants import like
-from driftrl.control.constants import GOLDEN, PRIOR_ROWS, ROUNDING, TINY
+from driftrl.control.constants import GOLDEN, ROUNDING, TINY
 from driftrl.control.contracts import Question
 from driftrl.control.planning.limits import Limits
 from driftrl.control.planning.rollout.runs import Runs
@@ -58,12 +58,9 @@ class BasePolicy:
 
     def study(self, questions: list[Question]) -> None:
         lessons, plans = self.counts[0], self.counts[1] + len(questions)
-        # The first lessons count most, and a poor guess at the inputs can teach it to do nothing.
-        # So they wait for a first value, and are taken again once there are several.
+        # The first lessons count most, and a mere guess at the inputs would teach it to do nothing.
         if not lessons and not questions[0].forecast.edition and self._has_inputs:
             return
-        if self.counts[1] <= PRIOR_ROWS < plans:
-            self.weights, lessons = np.zeros_like(self.weights), 0
         prices = np.mean([np.log(each.prices) for each in questions], axis=0)
         if (np.abs(prices - self.prices) > 1).any():
             self.prices, lessons = prices, min(lessons, _DECAY)
