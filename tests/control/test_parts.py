@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy.stats import logistic
 
 import driftrl
 from driftrl.control.dynamics.calibration import NONE, Calibrated, calibrate
 from driftrl.control.dynamics.told import ToldDynamics, split_calls
+from driftrl.control.forecasting.censoring import drawn_between
+from driftrl.control.forecasting.form import scales_for, to_model
 from driftrl.control.forecasting.period import likely_period
 from driftrl.control.forecasting.regression import RIDGE, Regression
 from driftrl.control.planning.grid.nodes import Nodes, place_nodes
@@ -91,3 +94,18 @@ def test_a_jump_that_the_plan_now_avoids_is_not_lost():
         np.append(np.random.default_rng(0).uniform(2.55, 2.66, 400), [2.69, 2.7]), 1.5, earlier
     )
     assert fines(np.array([2.6, 2.8])) == pytest.approx([0, -20], abs=0.1)
+
+
+def test_a_calibration_outlasts_rows_that_say_nothing_of_it():
+    earlier, _ = calibrated(np.random.default_rng(0).uniform(0, 10, 400), 1.5)
+    _, fines = calibrated(np.random.default_rng(0).uniform(0, 2, 400), 1.5, earlier)
+    assert fines(np.array([2.6, 2.8])) == pytest.approx([0, -20], abs=0.1)
+
+
+@pytest.mark.parametrize(("low", "high"), [(9.0, np.inf), (2.0, 6.0), (80.0, np.inf)])
+def test_a_bounded_value_is_drawn_from_the_truncated_law(low, high):
+    (scale,) = scales_for(values := np.linspace(0.5, 9.5, 50)[:, None], values, [(0, 0)])
+    law, lucks = logistic(5, 2), np.array([0.1, 0.5, 0.9])
+    entry = {"forecast": to_model(scale, 5), "size": 4 * np.log(2) / scale["spread"]}
+    drawn = [drawn_between(scale, entry, low, high, 1, each) for each in lucks]
+    assert drawn == pytest.approx(law.isf(law.sf(low) - lucks * (law.sf(low) - law.sf(high))))

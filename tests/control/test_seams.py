@@ -185,3 +185,20 @@ def test_the_sun_is_not_forecast_to_shine_at_night():
     paths = controller.forecast(48).samples["demand"]
     assert not paths[:, 19:30].any()
     assert days.min() < paths[:, 12].mean() < days.max()
+
+
+def test_a_lasting_shock_widens_the_sum_as_a_random_walk_would():
+    controller = Controller(battery())
+    controller.fit(pd.DataFrame({"price": np.random.default_rng(0).normal(size=8000).cumsum()}))
+    sums = controller.forecast(10, paths=4096).samples["price"].sum(axis=1)
+    assert sums.std() == pytest.approx(np.sqrt((np.arange(1, 11) ** 2).sum()), rel=0.15)
+
+
+def test_an_inputs_paths_follow_those_of_the_signal_that_causes_it():
+    heat, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    system = driftrl.System({}, [0], ["demand"], ["heat"], step=lambda: (0, {}))
+    controller = Controller(system)
+    controller.fit(pd.DataFrame({"heat": heat, "demand": 3 * heat + noise}))
+    paths = {name: each[:, 2] for name, each in controller.forecast(3, paths=2048).samples.items()}
+    assert paths["demand"].std() == pytest.approx(np.sqrt(10), rel=0.15)
+    assert np.corrcoef(paths["heat"], paths["demand"])[0, 1] == pytest.approx(3 / 10**0.5, abs=0.05)

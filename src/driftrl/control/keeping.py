@@ -30,6 +30,9 @@ class Backstage:
         """A call that raised has left the controller as it was only if this has not grown."""
         return self._loop.begun + self._loop.outcomes.begun
 
+    def has_unit(self, name: str) -> bool:
+        return name in self._loop.fleet.units
+
     def adopt_decision(self, request: Mapping[str, Any], decision: Decision) -> None:
         """Enter a decision that other code made. If the system no longer knows its readings or its
         action, only its outside readings are kept."""

@@ -61,9 +61,6 @@ class Survey(Backstage):
         forecaster = self._loop.learner.forecaster
         return forecaster.is_timed or not forecaster.places
 
-    def has_unit(self, name: str) -> bool:
-        return name in self._loop.fleet.units
-
     def latest_decision(self, name: str) -> Decision | None:
         last = self._loop.fleet.units[name].last
         return Decision(*last[:3]) if last else None

@@ -8,12 +8,14 @@ import pandas as pd
 from driftrl.control.controller import Controller
 from driftrl.control.daily.outcomes import learn, outcomes_in
 from driftrl.control.daily.sheet import Reading, Sheet
+from driftrl.control.daily.steps import Steps
 from driftrl.control.forecasting.ahead import MAX_HORIZON
 from driftrl.control.forecasting.schedule import DAY
 from driftrl.control.logs import columns as logged
 from driftrl.core.errors import InputError
 from driftrl.io.spelling import option
 from driftrl.io.table import Source, Table
+from driftrl.systems.system import System
 
 _NAMED_UNITS = 5
 
@@ -26,10 +28,8 @@ def run_round(
     reading: Reading,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The decisions, and what there is to say of the round."""
-    system, loop = controller.system, controller._loop
-    histories = {name: unit.history for name, unit in loop.fleet.units.items()}
-    pace = loop.learner.forecaster.cycle.pace * any(x.count > 1 for x in histories.values())
-    sheet, decided = _readings_in(controller, today, reading), loop.decisions
+    system, past = controller.system, Steps(controller)
+    sheet, decided, pace = _readings_in(controller, today, reading), past.decisions, past.pace
     came = None if outcomes is None else outcomes_in(system, outcomes, reading)
     outside = list(system.outside)
     coming = None if ahead is None else Sheet(Table(ahead, outside), [], outside, reading)
@@ -39,10 +39,8 @@ def run_round(
         if each:
             each.keep_only_dates()
     keys, now = sheet.keys, sheet.keys.set_index("unit")["instant"]
-    last = {x: y.moment(y.count - 1) for x, y in histories.items() if y.count}
-    latest = {x: y.wall // DAY * DAY if by_date else y.instant for x, y in last.items()}
     sheet.refuse(
-        keys["instant"] < keys["unit"].map(latest),
+        keys["instant"] < keys["unit"].map(past.latest(by_date)),
         "is earlier than its unit's last step. Is this an old file? If the last run had a wrong "
         "date, go back to the copy of the state that ends in .before",
     )
@@ -51,8 +49,8 @@ def run_round(
     )
     notes = learn(controller, came, now, pace / 4, by_date) if came else []
     if coming:
-        asked["ahead"] = _told(controller, coming, now)
-    if new := [repr(name) for name in now.index if name and name not in loop.fleet.units]:
+        asked["ahead"] = _told(system, coming, now, past.pace)
+    if new := [repr(name) for name in now.index if name and not past.has_unit(name)]:
         named = ", ".join(new[:_NAMED_UNITS]) + ", ..." * (len(new) > _NAMED_UNITS)
         notes.append(f"New units, of which nothing is known yet: {len(new):,} ({named}).")
     settings = sheet.numbers(tuple(system.settings)).to_dict("records")
@@ -80,14 +78,12 @@ def _readings_in(controller: Controller, source: Source, reading: Reading) -> Sh
     return sheet
 
 
-def _told(controller: Controller, sheet: Sheet, now: Any) -> list[Any]:
+def _told(system: System, sheet: Sheet, now: Any, pace: float) -> list[Any]:
     """Each unit's `ahead`. With no history to show the pace, the file's own times do."""
-    system, forecaster = controller.system, controller._loop.learner.forecaster
     if not sheet.columns:
         raise InputError(f"{sheet.table.path} has none of the columns {', '.join(system.outside)}")
     rows = pd.concat([sheet.keys, sheet.numbers(tuple(sheet.columns))], axis=1)
-    pace = np.diff(np.unique([*now, *rows["instant"]])).min(initial=np.inf)
-    pace = forecaster.cycle.pace if any(each.count > 1 for each in forecaster.places) else pace
+    pace = pace or np.diff(np.unique([*now, *rows["instant"]])).min(initial=np.inf)
     rows["lead"] = np.rint((rows["instant"] - rows["unit"].map(now)) / pace)
     sheet.refuse(
         rows.duplicated(["unit", "lead"]) & rows["lead"].notna(),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrl.control.constants import PRIOR_ROWS
-from driftrl.core.arrays import Floats
+from driftrl.core.arrays import Bools, Floats, Ints
 
 MOST_ROWS = 2**16
 # A step with no outcome holds the later ones back, until this many of those have had theirs.
@@ -86,6 +86,21 @@ class History:
                 store[row, CELLS * place + VALUE] = value
             if upper:
                 store[row, UPPER - CELLS * len(upper) :: CELLS] = upper
+
+    def correct(self, steps: Ints, inputs: Floats, is_censored: Bools) -> int:
+        """Replace these steps' inputs, but for any that is NaN. Return how many differed."""
+        places, first = steps - self.dropped, -inputs.shape[1]
+        value, upper, drawn = (cells(self.rows, x)[:, first:] for x in (VALUE, UPPER, DRAWN))
+        differs = (value[places] != inputs) | (np.isinf(upper[places]) != is_censored)
+        rows, columns = np.nonzero(differs & ~np.isnan(inputs))
+        value[places[rows], columns] = drawn[places[rows], columns] = inputs[rows, columns]
+        upper[places[rows], columns] = np.where(is_censored[rows, columns], np.inf, np.nan)
+        return len(rows)
+
+    def latest_values(self) -> list[float]:
+        """Of each driver, the last that was seen or drawn, or NaN."""
+        columns = np.fmax(cells(self.rows, VALUE), cells(self.rows, DRAWN)).T
+        return [x.item(-1) if len(x) else np.nan for x in (y[~np.isnan(y)] for y in columns)]
 
     def drawn(self, step: int, lower: list[float]) -> list[float]:
         """A step's inputs, or their lower bounds while they have yet to be drawn."""
