@@ -99,7 +99,7 @@ class Errors(NamedTuple):
         """A `z` of NaN stands for the floor, which one knot's rows do not suggest for another."""
         (knot, share), cell, upper = self.between(level), 0, 0.0
         if not np.isnan(z):
-            cell = 1 + between_knots(math.asinh(z) / _SPACING + _HALF, POINTS - 1)[0]
+            cell = cell_below(z)
             upper = min(1.0, max(0.0, (z - Z_VALUES[cell]) / (Z_VALUES[cell + 1] - Z_VALUES[cell])))
         places = (knot, 1 - share), (knot + 1, share), (np.int64(_POOL), 1.0 * (cell > 0))
         for place, weight in places:
@@ -110,6 +110,19 @@ class Errors(NamedTuple):
             shape[cell] += rows * weight * (1 - upper)
             shape[cell + 1] += rows * weight * upper
             shape[-1] += rows * weight
+
+
+@compiled
+def cell_below(z: float) -> int:
+    return 1 + between_knots(math.asinh(z) / _SPACING + _HALF, POINTS - 1)[0]
+
+
+@compiled
+def density_at(chances: Floats, error: float, swell: float) -> float:
+    """Of an error in sizes, given that the reading is off its floor."""
+    cell = cell_below(unswollen(error, swell))
+    width = swollen(Z_VALUES[cell + 1], swell) - swollen(Z_VALUES[cell], swell)
+    return (chances[cell] + chances[cell + 1]) / 2 / (1 - chances[0]) / width
 
 
 @compiled

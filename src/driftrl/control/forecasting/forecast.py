@@ -108,7 +108,7 @@ class OwnForecast:
     def laws(self, steps: int) -> Laws:
         laws = self._look(steps + 1, steps)
         if self._ahead and self._ahead.scenarios:
-            return laws_of(self.paths(steps, PATHS), laws)
+            return laws_of(self.paths(steps, 2 * PATHS), laws)
         return laws
 
     def laws_at(self, levels: Floats) -> Laws:

@@ -14,7 +14,6 @@ import numpy as np
 from driftrl.control.constants import GOLDEN, PATHS, PRIOR_ROWS, SAMPLE
 from driftrl.control.contracts import Laws
 from driftrl.control.forecasting import looking
-from driftrl.control.forecasting.errors import POINTS
 from driftrl.control.forecasting.form import (
     Cycle,
     Period,
@@ -247,8 +246,8 @@ class Forecaster:
     def _new_laws(self, steps: int) -> Laws:
         count = self.n_drivers
         return Laws(
-            np.empty((steps, count, POINTS)),
-            np.empty((steps, 2, POINTS)),
+            np.empty((steps, count, looking.LAW_POINTS)),
+            np.empty((steps, 2, looking.LAW_POINTS)),
             np.empty((steps, 3, count)),
         )
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from driftrl.control.constants import MEMORY, PATHS, PRIOR_ROWS, SIGMAS
+from driftrl.control.forecasting.analogues import BIN_WIDTH
 from driftrl.control.forecasting.censoring import drawn_between
-from driftrl.control.forecasting.errors import LEAST_SIZE, unswollen
+from driftrl.control.forecasting.errors import LEAST_SIZE, density_at, unswollen
 from driftrl.control.forecasting.features import fill_features
 from driftrl.control.forecasting.fitting import refit
 from driftrl.control.forecasting.form import MOST_PULL, from_model, level_of, slope_at, to_model
@@ -117,6 +118,12 @@ def _learn(
     if not np.isnan(cells[TOLD]):
         told = forecast + min(MOST_PULL, max(-MOST_PULL, to_model(scale, cells[TOLD]) - forecast))
         model.trust.learn(driver, forecast, told, forecast + error)
+    if entry["value"] != scale["floor"]:
+        level, chances = level_of(scale, forecast), scratch.law[0]
+        model.errors.fill_chances(driver, 1.0, level, chances)
+        rival = density_at(chances, error / entry["size"], entry["swell"]) / entry["size"]
+        rival *= BIN_WIDTH * (scale["high"] - scale["low"])
+        model.analogues.learn(driver, level, level_of(scale, forecast + error), rival, memory)
     for span in range(N_SPANS):
         lead, is_set = (
             _lead_of(span, summary["steps"]),

@@ -4,6 +4,7 @@ import numpy as np
 
 from driftrl.control.constants import PATHS
 from driftrl.control.contracts import Laws
+from driftrl.control.forecasting.analogues import BINS
 from driftrl.control.forecasting.errors import POINTS, Z_VALUES, swollen
 from driftrl.control.forecasting.form import from_model, level_of, to_model, to_reading
 from driftrl.control.forecasting.history import CELLS, DRIVERS, TOLD, VALUE, WALL
@@ -19,8 +20,10 @@ from driftrl.core.arrays import Floats
 from driftrl.jit.compile import compiled, compiled_apart, kernel
 
 # An outlook is [steps, drivers, these]. SIZE is of an error a step ahead, and LEAD counts from the
-# last value. A driver that is known has a size of 0, and its value EXACT.
-MEAN, SIZE, SWELL, LEAD, EXACT, FIELDS = range(6)
+# last value. A forecast IS_OWN if nothing was told. A driver that is known has a size of 0, and its
+# value EXACT.
+MEAN, SIZE, SWELL, LEAD, IS_OWN, EXACT, FIELDS = range(7)
+LAW_POINTS = POINTS + BINS
 
 
 @kernel
@@ -62,12 +65,13 @@ def look(
                 is_known = not np.isnan(value)
                 found[MEAN] = to_model(scale, value) if is_known else entry["forecast"]
                 found[SIZE], found[SWELL] = 0.0 if is_known else entry["size"], entry["swell"]
+                found[IS_OWN] = np.isnan(entry["told"])
                 found[LEAD] = 1 + summaries[driver]["age"]
                 found[EXACT] = value if is_known else from_model(scale, found[MEAN])
         for driver in range(len(summaries)):
             absorb(summaries[driver], means[PRESENT, driver], scratch.step[driver])
     for step in range(len(laws.values)):
-        _lay_out(model, scratch, outlook[step], laws, step)
+        _lay_out(model, scratch, outlook[step], step == 0, laws, step)
         for driver in range(outlook.shape[1]):
             following = outlook[step + 1, driver, MEAN]
             laws.levels[step, 1, driver] = level_of(model.scales[driver], following)
@@ -84,13 +88,15 @@ def lay_out_levels(model: Predictor, scratch: Scratch, outlook: Floats, laws: La
                 outlook[driver],
             )
             found[MEAN] = scale["low"] + level * (scale["high"] - scale["low"])
-            found[SIZE], found[SWELL] = model.errors.size(driver, level), 1.0
+            found[SIZE], found[SWELL], found[IS_OWN] = model.errors.size(driver, level), 1.0, 1.0
             laws.levels[step, 1, driver] = level_of(scale, model.reverted(driver, found[MEAN]))
-        _lay_out(model, scratch, outlook, laws, step)
+        _lay_out(model, scratch, outlook, True, laws, step)
 
 
 @compiled_apart
-def _lay_out(model: Predictor, scratch: Scratch, outlook: Floats, laws: Laws, step: int) -> None:
+def _lay_out(
+    model: Predictor, scratch: Scratch, outlook: Floats, in_detail: bool, laws: Laws, step: int
+) -> None:
     """A lone doubtful driver of a group keeps its whole law. Several are cut into equally likely
     slices, and paired in the order of their recent errors (the Schaake shuffle)."""
     n_seen, law = model.about[0]["seen"], scratch.law
@@ -113,12 +119,29 @@ def _lay_out(model: Predictor, scratch: Scratch, outlook: Floats, laws: Laws, st
                 for point in range(POINTS):
                     chances[point] = law[0, point]
                     values[point] = from_model(scale, law[1, point])
+                if in_detail and found[IS_OWN]:
+                    _mix_analogues(model, driver, laws.levels[step, 0, driver], chances, values)
             else:
                 cut_slices(law, values[:PATHS])
                 for point in range(PATHS):
                     law[1, point] = values[rank_of(model.recent_errors[driver], point)]
                 for point in range(PATHS):
                     values[point] = to_reading(scale, law[1, point], np.inf)
+
+
+@compiled
+def _mix_analogues(
+    model: Predictor, driver: int, level: float, chances: Floats, values: Floats
+) -> None:
+    scale = model.scales[driver]
+    share = model.analogues.fill(driver, level, chances[POINTS:], values[POINTS:])
+    for point in range(1, POINTS):
+        chances[point] *= 1 - share
+    for point in range(POINTS, LAW_POINTS):
+        if chances[point]:
+            chances[point] *= 1 - chances[0]
+            scaled = scale["low"] + values[point] * (scale["high"] - scale["low"])
+            values[point] = from_model(scale, scaled)
 
 
 @compiled_apart

@@ -63,7 +63,7 @@ class UsersForecast:
         return np.asarray(coming)
 
     def laws(self, steps: int) -> Laws:
-        return laws_of(self.paths(steps, PATHS), self._own.laws(steps))
+        return laws_of(self.paths(steps, 2 * PATHS), self._own.laws(steps))
 
     def past(self, count: int) -> Floats:
         return np.concatenate([self._own.past(count), self.latest()])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftrl.control.constants import PATHS, ROUNDING
+from driftrl.control.forecasting.analogues import Analogues
 from driftrl.control.forecasting.errors import LEAST_SIZE, POINTS, Errors
 from driftrl.control.forecasting.features import N_BANDS, fill_features, lasting_features
 from driftrl.control.forecasting.form import MOST_PULL, Cycle, from_model, level_of, to_model
@@ -59,6 +60,7 @@ class Predictor(NamedTuple):
     lasting: Bools  # by feature
     regression: Regression
     errors: Errors
+    analogues: Analogues
     trust: Trust
     pool: Pool
     recent_errors: Floats  # [drivers, PATHS], whose ranks show how errors go together
@@ -84,6 +86,7 @@ class Predictor(NamedTuple):
             lasting,
             regression,
             Errors.new(count, cycle.units),
+            Analogues.new(count),
             Trust.new(count),
             Pool.new(count, n_seen, cycle),
             # Any pairing will do at first, but equal values would pair every driver's extremes.
