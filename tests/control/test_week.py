@@ -9,7 +9,7 @@ import pytest
 from support.systems import battery, demands, order_up_to, play, shop
 
 import driftrl
-from driftrl import Controller, InputError, System
+from driftrl import Controller, InputError, Range, System
 
 START, HOUR = datetime(2026, 3, 25, tzinfo=UTC), timedelta(hours=1)
 
@@ -194,3 +194,67 @@ def test_settings_hold_for_their_units_and_are_saved(tmp_path):
     assert [loaded.decide({}, unit=x).action for x in (None, "outlet")] == [6, 0]
     with pytest.raises(InputError, match="sale"):
         loaded.configure({"sail": 1})
+
+
+def test_an_edited_tariff_is_planned_for_at_once():
+    tariff = {"night": 10}
+    known = {"price": lambda time: tariff["night"] if time.hour < 6 else 30}
+    system = System({}, [0, 1], known=known, step=lambda action, price: (action * (20 - price), {}))
+    controller = Controller(system, period="24h")
+    play(controller, {}, [{"price": 0}] * 12, options=lambda x: {"time": START + x * HOUR})
+    assert controller.plan({}).actions["action"] == [0] * 12 + [1] * 6 + [0] * 6
+    tariff["night"] = 25
+    assert controller.plan({}).readings["price"] == [30] * 12 + [25] * 6 + [30] * 6
+    assert controller.decide({}, time=START + 24 * HOUR).action == 0
+
+
+@pytest.mark.parametrize("kind", ["signals", "inputs"])
+def test_values_that_are_always_told_in_cents_are_set_aside(kind):
+    values = np.random.default_rng(0).uniform(0.1, 0.3, 130)
+    system = System({}, [0, 1], **{kind: ["price"]}, step=lambda action, price: (-price, {}))
+    controller = Controller(system)
+    for index in range(100):
+        told = {"ahead": {"price": 100 * values[index + 1 :][:12]}}
+        play(controller, {}, prices(values[index:][:1]), options=lambda _, told=told: told)
+        if index > 90:
+            seen = {"price": values[index + 1]} if kind == "signals" else {}
+            assert max(controller.plan(seen, steps=8).readings["price"]) < 0.31
+    assert "ignores ahead['price']" in str(controller.status())
+
+
+@pytest.mark.parametrize("period", ["24h", 1, None])
+def test_daily_decisions_learn_the_week_through_a_clock_change(period):
+    days, week = pd.date_range("2026-01-05 05:00", periods=112, tz="Europe/Rome"), [7, 8, 9, 10, 15]
+    means = np.array([*week, 20, 4]) * 10
+    demand = np.random.default_rng(0).poisson(means[days.day_of_week])
+    controller = Controller(System({}, range(9), ["demand"], step=newsvendor), period=period)
+    controller.fit(pd.DataFrame({"time": days, "demand": demand}))
+    found = controller.forecast(7).to_frame()["demand"]
+    assert found.to_numpy() == pytest.approx(means, rel=0.15)
+    assert found.index.equals(pd.date_range("2026-04-27 05:00", periods=7, tz="Europe/Rome"))
+
+
+@pytest.mark.parametrize("closes", [False, True])
+def test_a_forecast_keeps_real_times_across_a_clock_change(closes):
+    hours = pd.date_range("2026-03-02", "2026-04-03", freq="h", tz="Europe/London")
+    hours = hours[(hours.day_of_week < 5) & (hours.hour >= 8) & (hours.hour < 18) | (not closes)]
+    past, coming = hours[hours < "2026-03-28"], hours[hours >= "2026-03-28"][:36]
+    controller = Controller(System({}, range(9), ["demand"], step=newsvendor), period="24h")
+    controller.fit(pd.DataFrame({"time": past, "demand": past.hour}))
+    assert controller.forecast(36).times.equals(coming)
+
+
+def test_plans_take_up_quarter_hours_at_once():
+    times = [START + x * HOUR for x in range(-500, 0)] + [START + x * HOUR / 4 for x in range(12)]
+    controller = Controller(System({}, range(9), ["demand"], step=newsvendor), period="24h")
+    play(controller, {}, demands(len(times)), options=lambda x: {"time": times[x]})
+    assert list(controller.forecast(200).times) == [START + x * HOUR / 4 for x in range(12, 212)]
+
+
+def test_a_long_run_of_empty_shelves_does_not_raise_the_forecast_without_end():
+    days = pd.date_range("2026-01-01", periods=400)
+    demand = np.random.default_rng(0).poisson(np.where(np.arange(400) < 100, 75, 150))
+    history = {"time": days, "demand": demand.clip(max=80), "demand_censored": demand >= 80}
+    controller = Controller(System({}, Range(0, 999, whole=True), ["demand"], step=newsvendor))
+    controller.fit(pd.DataFrame(history))
+    assert 85 < controller.forecast(1).samples["demand"].mean() < 240

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driftrl.control.choices import Action
+from driftrl.control.forecasting.glitches import weigh_glitches
+from driftrl.control.forecasting.history import INSTANT
 from driftrl.control.learner import Learner
 from driftrl.control.planning.prices import add_step, new_sums
 from driftrl.control.shadows import Shadows
@@ -17,7 +19,7 @@ from driftrl.core.arrays import Records
 from driftrl.core.errors import InputError
 from driftrl.core.seeds import Stream
 from driftrl.guard import guard as guarding
-from driftrl.guard.account import BLOCK, Modelled
+from driftrl.guard.account import BLOCK, WILD, Modelled
 from driftrl.guard.guard import Guard, new_units
 from driftrl.guard.records import cleared, count_unknown, has_left_rule, is_explained
 from driftrl.guard.storing import reopened
@@ -37,6 +39,7 @@ class Dispute(NamedTuple):
     unit: str
     reward: float
     lead: float  # as the guard returned it
+    instant: float | None = None  # of its step, if the history holds that
 
 
 @kernel
@@ -95,23 +98,25 @@ class Accounts:
                 model,
             )
             if not math.isnan(lead := _enter.bound(*entered)(*entered)):
-                self.disputes[entry.decision.id] = Dispute(entry.unit, outcome.reward, lead)
+                rows = unit.history.between(entry.step, entry.step + 1)
+                self.disputes[entry.decision.id] = Dispute(
+                    entry.unit, outcome.reward, lead, *rows[:, INSTANT].tolist()
+                )
                 if len(self.disputes) > _MOST_DISPUTES:
                     del self.disputes[next(iter(self.disputes))]
             elif outcome.is_guessed and has_left_rule(unit.guarded):
                 count_unknown(self.guard)
 
-    def strike(self, id: int, unit_named: Callable[[str], Unit]) -> tuple[str, float]:
-        """Take back a disputed outcome, and return its unit's name and its reward."""
+    def strike(self, id: int, unit_named: Callable[[str], Unit]) -> Dispute:
         if self.guard is None or id not in self.disputes:
             raise InputError(
                 f"the outcome of decision {id} is not disputed, so it cannot be struck out. "
                 f"Disputed: {', '.join(map(str, self.disputes)) or 'none'}"
             )
-        name, reward, lead = self.disputes.pop(id)
-        self.guard.strike(unit_named(name).guarded, lead)
-        self.tally.strike(reward)
-        return name, reward
+        dispute = self.disputes.pop(id)
+        self.guard.strike(unit_named(dispute.unit).guarded, dispute.lead)
+        self.tally.strike(dispute.reward)
+        return dispute
 
     def note_failure(self, message: str) -> None:
         self.tally.failure = message
@@ -161,7 +166,8 @@ class Accounts:
         system = self.system
         if not system.step_call or entry.readings is None:
             return _NO_MODEL
-        inputs, is_whole = {}, outcome.reward == outcome.reward
+        is_whole = outcome.reward == outcome.reward and unit.history.is_whole(entry.step)
+        inputs = {}
         for name in system.inputs:
             if name in outcome.readings:
                 inputs[name] = outcome.readings[name]
@@ -171,9 +177,14 @@ class Accounts:
         try:
             chances = system.outcomes(readings)
             taken = self._checked(unit, readings, chances, outcome) if is_whole else chances[0][1]
+            is_suspect = not is_whole and weigh_glitches(
+                unit.history.between(entry.step, entry.step + 1),
+                is_refuted=abs(taken) > WILD * abs(outcome.reward),
+            )
             if self.shadows is None or entry.ruling is None:
                 return _NO_MODEL
-            return self._shadowed(unit, entry, outcome, inputs, chances, taken, is_whole)
+            model = self._shadowed(unit, entry, outcome, inputs, chances, taken, is_whole)
+            return model._replace(is_suspect=True) if is_suspect else model
         except InputError as error:
             # The outcome is real whatever the model makes of it, so a loss must still be charged.
             self.tally.failure, unit.baseline, unit.rerun, unit.dry = str(error), None, None, None
@@ -218,9 +229,8 @@ class Accounts:
             unit.missed += (missed := reward - (taken if is_ruled else baseline.reward))
             self.missed += missed
         is_vouched = is_whole and is_foreseen and baseline.is_sure
-        return Modelled(
-            taken, baseline.reward, rerun, is_vouched, baseline.has_chances or len(chances) > 1
-        )
+        has_chances = baseline.has_chances or len(chances) > 1
+        return Modelled(taken, baseline.reward, rerun, is_vouched, has_chances)
 
     def _likely_inputs(self, unit: Unit) -> State:
         trial = dict(zip(self.system.given, self.system.trial_point.tolist(), strict=True))

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftrl.control.choices import Veto, checked_veto
-from driftrl.control.forecasting.ahead import MAX_HORIZON, MAX_SCENARIOS, Ahead
+from driftrl.control.constants import MAX_HORIZON
+from driftrl.control.forecasting.ahead import MAX_SCENARIOS, Ahead
 from driftrl.control.forecasting.history import Moment
 from driftrl.control.times import Time, checked_time
 from driftrl.control.units import Decision

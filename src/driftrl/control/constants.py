@@ -12,6 +12,8 @@ SAMPLE = 512
 RECENT = 1000
 # Forecasts come in multiples of this many equally likely paths.
 PATHS = 32
+# Forecasts and plans reach at most this many steps ahead.
+MAX_HORIZON = 1024
 
 # Its multiples fall evenly between 0 and 1, in no order.
 GOLDEN = (5**0.5 - 1) / 2

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from driftrl.control import arguments, files, foresight, frames
 from driftrl.control.arguments import Report, checked_request, checked_unit
+from driftrl.control.constants import MAX_HORIZON
 from driftrl.control.contracts import Forecaster, Planner
-from driftrl.control.forecasting.ahead import MAX_HORIZON
 from driftrl.control.forecasting.form import Period
 from driftrl.control.learner import Learner, Parts
 from driftrl.control.logs.learning import Learned, learn
@@ -223,6 +223,7 @@ class Controller:
                     if name
                     else InputError("it has several units, so give unit=")
                 )
+            learner.known.forget()
             learner.forecaster.start_clock(time is not None)
             found = self._loop.fleet.unit(name)
             outlook = learner.outlook(found, time, {}, told)

@@ -65,7 +65,11 @@ def _bounds(
         values, found = values[places, columns], found[places, columns]
         low, high = values[1:3]
         between = np.vstack(
-            [values[0] + shares * (low - values[0]), high + shares * (values[3] - high)]
+            [
+                values[0] + shares * (low - values[0]),
+                (low + high) / 2,  # Two values may be equally wrong, on either side of the truth.
+                high + shares * (values[3] - high),
+            ]
         )
         values, found = np.vstack([values, between]), np.vstack([found, distances(between)])
         order = np.argsort(values, axis=0)

@@ -17,8 +17,6 @@ from driftrl.control.forecasting.forecast import OwnForecast
 from driftrl.control.forecasting.forecaster import Forecaster
 from driftrl.control.forecasting.form import Period
 from driftrl.control.forecasting.history import (
-    CELLS,
-    DRIVERS,
     MOST_ROWS,
     TOLD,
     VALUE,
@@ -26,7 +24,7 @@ from driftrl.control.forecasting.history import (
     cells,
 )
 from driftrl.control.forecasting.outside import UsersForecast
-from driftrl.control.forecasting.schedule import DAY, coming_steps
+from driftrl.control.forecasting.schedule import DAY, coming_moments, coming_steps
 from driftrl.control.planning.choosing import Planners, suits_a_grid
 from driftrl.control.planning.grid.planner import GridPolicy
 from driftrl.control.planning.prices import new_sums, prices_of
@@ -115,10 +113,11 @@ class Learner:
         if known:
             signals = [*known(*np.array(time.moment)[:, None])[0].tolist(), *signals]
         row = forecaster.row_at(time.moment, signals)
-        if ahead:
-            ahead = self._still_believed(unit, ahead, row)
-            cells(row, TOLD)[:] = ahead.values[0]
-        own = OwnForecast(forecaster, history, step, row, ahead, known, self.seed, elapsed, is_news)
+        if believed := ahead and self._believed(unit, ahead, row):
+            cells(row, TOLD)[:] = believed.values[0]
+        own = OwnForecast(
+            forecaster, history, step, row, believed, known, time.zone, self.seed, elapsed, is_news
+        )
         if self.parts.forecaster is None:
             return Outlook(own, own, ahead, time)
         rows = np.vstack([history.between(0, step), row])
@@ -222,7 +221,8 @@ class Learner:
         if like.is_date and like.zone and pace < DAY:
             return pd.to_datetime(instants, unit="s", utc=True).tz_convert(like.zone).rename("time")
         if like.is_date:
-            return pd.to_datetime(walls, unit="s").rename("time")
+            days = pd.to_datetime(walls, unit="s").rename("time")
+            return days.tz_localize(like.zone, np.ones(len(days), bool), "shift_forward")
         return pd.Index(
             [as_given(x, x, like, pace) for x in instants.tolist()],
             name="time" if self.forecaster.is_timed else "step",
@@ -239,8 +239,8 @@ class Learner:
             )
         last, pace = history.moment(history.count - 1), forecaster.cycle.pace
         leads = coming_steps(history, last.wall, pace, 2)
-        gap = pace * (1 if leads is None else leads[1])
-        return self.time._replace(moment=Moment(last.instant + gap, last.wall + gap))
+        coming = coming_moments(last, pace, 2, leads, self.time.zone)
+        return self.time._replace(moment=Moment(*coming[1].tolist()))
 
     def _place(self, unit: Unit, moment: Moment) -> tuple[int, int]:
         """The number of its step, and how many steps have passed since the unit's last."""
@@ -271,21 +271,18 @@ class Learner:
         )
         return paces if leads is None else max(1, int(np.searchsorted(leads, paces)))
 
-    def _still_believed(self, unit: Unit, ahead: Ahead, row: Floats) -> Ahead:
-        """An unheard-of value that was told and did not come discredits the rest of its telling."""
-        for driver, told in enumerate(ahead.values[0].tolist()):
-            if self.forecaster.is_unheard_of(driver, told):
-                place = DRIVERS + CELLS * driver
-                latest = (
-                    row
-                    if driver < self.forecaster.n_seen or not unit.history.count
-                    else unit.history.rows[-1]
-                )
-                was_told = told if latest is row else latest[place + TOLD]
-                came = latest[place + VALUE]
-                if (
-                    self.forecaster.is_unheard_of(driver, was_told)
-                    and abs(was_told - came) > abs(was_told) / 2
-                ):
-                    ahead = ahead.without(driver)
+    def _believed(self, unit: Unit, ahead: Ahead, row: Floats) -> Ahead:
+        """An unheard-of value that was told and did not come discredits what else was told.
+
+        For a signal that is the present step's value, and for an input the last step's.
+        """
+        forecaster, told = self.forecaster, ahead.values[0].tolist()
+        came, n_seen = cells(row, VALUE).tolist(), forecaster.n_seen
+        if unit.ahead and unit.history.count:
+            last = unit.history.rows[-1]
+            told[n_seen:] = unit.ahead.values[0, n_seen:].tolist()
+            came[n_seen:] = cells(last, VALUE)[n_seen:].tolist()
+        for driver, (said, value) in enumerate(zip(told, came, strict=True)):
+            if forecaster.is_unheard_of(driver, said) and abs(said - value) > abs(said) / 2:
+                ahead = ahead.without(driver)
         return ahead

@@ -76,6 +76,7 @@ class Loop:
         return decisions
 
     def notice_edits(self) -> None:
+        self.learner.known.forget()
         if self.learner.student.notice_edits(self.decisions):
             self.accounts.start_on_another_step()
 

@@ -56,9 +56,12 @@ class Outcomes:
         return [self._observe(each, bounds.get(each.id)) for each in reports]
 
     def strike(self, id: int) -> None:
-        name, reward = self._accounts.strike(id, self._fleet.unit)
+        name, reward, _, instant = self._accounts.strike(id, self._fleet.unit)
+        unit = self._fleet.unit(name)
         self.reward -= reward
-        self._fleet.unit(name).reward -= reward
+        unit.reward -= reward
+        if instant is not None:
+            self._learner.forecaster.strike(unit.history, instant)
         self._learner.strike(reward)
 
     def finish(self, step: list[float], state: list[float] | None) -> None:
@@ -163,10 +166,10 @@ class Outcomes:
         after: list[float],
         place: int,
     ) -> None:
-        if not math.isnan(sum(call)):
+        if not math.isnan(sum(call)) and unit.history.is_whole(entry.step):
             self._learner.student.note_call(call, self.observed)
         elif self._system.step:
-            return  # An input that was worked back through `step` is no evidence about `step`.
+            return  # A reading that was forecast, or worked back, is no evidence about `step`.
         if not self._system.state_space.brought_inside(entry.state)[1]:
             return
         step = [*call, reward, *after]

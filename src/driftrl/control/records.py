@@ -8,7 +8,8 @@ import numpy as np
 
 from driftrl.agents.contract.invariants import like, require, within
 from driftrl.control.accounts import Dispute
-from driftrl.control.forecasting.ahead import MAX_HORIZON, Ahead
+from driftrl.control.constants import MAX_HORIZON
+from driftrl.control.forecasting.ahead import Ahead
 from driftrl.control.forecasting.history import History, Moment
 from driftrl.control.loop import Loop
 from driftrl.control.planning.prices import new_sums

@@ -1,14 +1,15 @@
 """A controller's status, for the whole or for one unit."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice, takewhile
 
 import numpy as np
 
 from driftrl.control.constants import RECENT
-from driftrl.control.forecasting.history import EXPECTED, VALUE, cells
+from driftrl.control.forecasting.glitches import are_glitches
+from driftrl.control.forecasting.history import EXPECTED, TOLD, VALUE, cells
 from driftrl.control.loop import Loop
 from driftrl.control.planning.prices import SIZE, STEPS, TOTAL, prices_of
 from driftrl.control.status import ConstraintMatch, ForecastMatch, Status, StepMatch
@@ -64,7 +65,7 @@ def status_of(loop: Loop, name: str | None, notes: tuple[str, ...]) -> Status:
         filled=loop.filled,
         outside_limits=loop.outside_limits,
         standing=standing,
-        notes=notes,
+        notes=(*notes, *_set_aside(loop, unit)),
     )
 
 
@@ -79,6 +80,20 @@ def forecast_matches(loop: Loop, unit: Unit | None) -> dict[str, ForecastMatch]:
         if name not in system.known and len(known := both[~np.isnan(both).any(axis=1)]):
             found[name] = ForecastMatch(len(known), *known.mean(axis=0).tolist())
     return found
+
+
+def _set_aside(loop: Loop, unit: Unit | None) -> Iterator[str]:
+    """Notes on the recent values that it was given and does not believe."""
+    drivers = np.array(loop.system.drivers)
+    glitches = np.zeros(len(drivers), np.int64)
+    for rows in [unit.history.rows[-RECENT:]] if unit else loop.learner.forecaster.recent(RECENT):
+        glitches += are_glitches(rows).sum(axis=0)
+    for name, count in zip(drivers[glitches > 0], glitches[glitches > 0], strict=True):
+        yield f"Recent values of {name} that dwarf all others, and count as missing: {count}."
+    unit = unit or next(reversed(loop.fleet.units.values()), None)
+    if unit and unit.ahead and len(rows := unit.history.rows):
+        for name in drivers[np.isnan(cells(rows[-1], TOLD)) & ~np.isnan(unit.ahead.values[0])]:
+            yield f"It ignores ahead[{str(name)!r}], whose values are far from those that come."
 
 
 def constraint_matches(loop: Loop, unit: Unit | None) -> dict[str, ConstraintMatch]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from driftrl.control.forecasting.form import Period
-from driftrl.control.forecasting.history import MOST_ROWS, Moment
+from driftrl.control.forecasting.history import Moment
 from driftrl.control.forecasting.schedule import DAY
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
@@ -69,14 +69,16 @@ def as_given(instant: float, wall: float, like: Time, pace: float) -> Any:
 
 
 class KnownReadings:
-    """Their functions are called once for each time."""
+    """The units that decide together share the functions' answers. None is kept for longer, since
+    a function may read a tariff that is then edited."""
 
     def __init__(self, system: System) -> None:
         self._functions, self._found = system.known, dict[Any, list[float]]()
 
+    def forget(self) -> None:
+        self._found.clear()
+
     def at(self, instants: Floats, walls: Floats, like: Time, pace: float) -> Floats:
-        if len(self._found) > MOST_ROWS:
-            self._found = {}
         rows, found = [], self._found
         for moment in zip(instants.tolist(), walls.tolist(), strict=True):
             if (row := found.get(key := (moment, like.zone))) is None:
@@ -90,11 +92,13 @@ class KnownReadings:
             try:
                 value = function(time)
             except Exception as error:
-                hint = (
-                    "" if isinstance(time, datetime) else ". For dates, give each decision its time"
-                )
+                hint = ". For dates, give each decision its time as a datetime"
                 raise InputError(
-                    f"known[{name!r}]({time}) raised {type(error).__name__}: {error}{hint}"
+                    f"known[{name!r}]({time}) raised {type(error).__name__}: {error}"
+                    + hint * (not isinstance(time, datetime))
                 ) from error
-            values.append(bounded_number(f"known[{name!r}]({time})", value))
+            try:
+                values.append(bounded_number("its value", value))
+            except InputError as error:
+                raise InputError(f"known[{name!r}]({time}): {error}") from None
         return values

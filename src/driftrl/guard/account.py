@@ -56,6 +56,7 @@ class Modelled(NamedTuple):
     rerun: float = 0.0  # for the rule, since it last took this unit over
     is_vouched: bool = False  # whether it had all else right: the state, and the rule's answer
     has_chances: bool = False  # whether it lists several outcomes, so that the baseline is a draw
+    is_suspect: bool = False  # whether it was given a reading that may be a glitch
 
 
 @compiled
@@ -158,10 +159,13 @@ class Account(NamedTuple):
         largest = max(books["largest"], books["largest_disputed"])
         return math.isnan(error) or abs(error) > WILD * largest > 0
 
-    def dispute(self, unit: Any, reward: float) -> float:
+    def usual_reward(self) -> float:
+        """The rule's."""
+        return self.books[0]["rule_total"] / max(1.0, self.books[0]["steps"])
+
+    def dispute(self, unit: Any, reward: float, rules_reward: float) -> float:
         """Keep an outcome out of the evidence. Charge a loss, credit no gain, and return it."""
-        books = self.books[0]
-        lead = reward - books["rule_total"] / max(1.0, books["steps"]) if unit["age"] else 0.0
+        books, lead = self.books[0], reward - rules_reward if unit["age"] else 0.0
         books["unknown"] += 1
         books["largest_disputed"] = max(books["largest_disputed"], abs(reward))
         books["disputed_loss"] += max(0.0, -lead)

@@ -125,7 +125,7 @@ class Guard(NamedTuple):
         return 1 + self.account.books[0]["tried"] / BLOCK
 
     def enter(self, units: Records, outcome: Outcome, model: Modelled) -> float:
-        """NaN or, for a disputed outcome, how far its reward lies above the rule's usual one."""
+        """NaN or, for a disputed outcome, how far its reward lies above the rule's."""
         unit = units[0]
         if not outcome.is_followed:
             unit["override"] = TOOK_THE_RULES if outcome.is_rules else TOOK_ANOTHER
@@ -133,9 +133,11 @@ class Guard(NamedTuple):
             unit["override"] = FOLLOWED
         is_ruled = outcome.is_rules and (outcome.turn != LEARNER or unit["override"] != FOLLOWED)
         self.hold(outcome.turn, -1)
-        if self.account.is_wild(outcome.reward - model.taken):
+        is_missed = self.account.is_wild(outcome.reward - model.taken)
+        if is_missed or (model.is_suspect and self.account.is_wild(model.baseline)):
             unit["age"] = unit["age"] if is_ruled else max(1.0, unit["steps"])
-            return self.account.dispute(unit, outcome.reward)
+            rules_reward = self.account.usual_reward() if is_missed else model.baseline
+            return self.account.dispute(unit, outcome.reward, rules_reward)
         self.account.enter(unit, outcome.reward, is_ruled, model, self.counts[0]["width"])
         return math.nan
 

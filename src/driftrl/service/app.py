@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from driftrl.control.forecasting.ahead import MAX_HORIZON
+from driftrl.control.constants import MAX_HORIZON
 from driftrl.control.units import MAX_UNITS
 from driftrl.core.errors import InputError
 from driftrl.service import answers

@@ -8,7 +8,8 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 from typing_extensions import TypedDict
 
 from driftrl.control.arguments import MAX_UNIT_NAME
-from driftrl.control.forecasting.ahead import MAX_HORIZON, MAX_SCENARIOS
+from driftrl.control.constants import MAX_HORIZON
+from driftrl.control.forecasting.ahead import MAX_SCENARIOS
 from driftrl.core.errors import InputError
 from driftrl.core.limits import MAX_ACTIONS
 from driftrl.service.answers import ChangeAnswer, PlanAnswer

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from driftrl.control.constants import MAX_HORIZON
 from driftrl.control.controller import Controller
 from driftrl.control.daily.outcomes import learn, outcomes_in
 from driftrl.control.daily.sheet import Reading, Sheet
 from driftrl.control.daily.steps import Steps
-from driftrl.control.forecasting.ahead import MAX_HORIZON
 from driftrl.control.forecasting.schedule import DAY
 from driftrl.control.logs import columns as logged
 from driftrl.core.errors import InputError

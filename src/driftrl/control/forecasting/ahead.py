@@ -7,7 +7,7 @@ import numpy as np
 from driftrl.control.forecasting.history import Moment
 from driftrl.core.arrays import Floats
 
-MAX_HORIZON, MAX_SCENARIOS = 1024, 1024
+MAX_SCENARIOS = 1024
 
 
 class Ahead(NamedTuple):

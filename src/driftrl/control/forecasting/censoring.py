@@ -18,13 +18,15 @@ def drawn_between(
     scale: Any, entry: Any, low: float, high: float, streak: float, luck: float
 ) -> float:
     """A bound that has been met `streak` times in a row is far from the truth. So the draw is the
-    highest of as many, and from the third time on it is clearly above the bound."""
+    highest of as many as should have fallen short of it, and from the third time on it is clearly
+    above the bound."""
     # Draws from the learned tails would feed those very tails, so this law is a logistic one.
     width, margin = entry["size"] / (2 * math.log(2)), 0.5 * scale["is_whole"]
     # The logarithms of the chances of lying above each bound.
     above = -np.logaddexp(0.0, (to_model(scale, low - margin) - entry["forecast"]) / width)
     beyond = -np.logaddexp(0.0, (to_model(scale, high + margin) - entry["forecast"]) / width)
-    tail = above + math.log1p(luck ** (1 / max(1.0, streak - 1)) * math.expm1(beyond - above))
+    draws = 1 - min(PRIOR_ROWS, max(0.0, streak - 2)) * math.expm1(above)
+    tail = above + math.log1p(luck ** (1 / draws) * math.expm1(beyond - above))
     value = from_model(scale, entry["forecast"] + width * (np.log(-math.expm1(tail)) - tail))
     value = max(value, low + (streak > 2) * max(2 * margin, abs(low) / PRIOR_ROWS))
     return min(high, np.rint(value) if scale["is_whole"] else value)

@@ -35,16 +35,13 @@ class Errors(NamedTuple):
     shapes: Floats  # [drivers, leads, knots + 1, cells and then their sum]
 
     @staticmethod
-    def new(n_drivers: int, units: int) -> "Errors":
-        # A fleet's units may differ a thousandfold. More knots still would each be too noisy.
-        knots = round(_KNOTS * min(2, units ** (1 / 3)))
-        sizes = np.zeros((n_drivers, knots + 1, 2))
+    def new(n_drivers: int) -> "Errors":
+        sizes = np.zeros((n_drivers, _KNOTS + 1, 2))
         sizes[:, _POOL] = 1.0
-        return Errors(sizes, np.zeros((n_drivers, N_SPANS, knots + 1, POINTS + 1)))
+        return Errors(sizes, np.zeros((n_drivers, N_SPANS, _KNOTS + 1, POINTS + 1)))
 
     def between(self, level: float) -> tuple[int, float]:
-        knots = self.sizes.shape[1] - 1
-        return between_knots(level * (knots - 1), knots)
+        return between_knots(level * (_KNOTS - 1), _KNOTS)
 
     def pooled_size(self, driver: int) -> float:
         return self.sizes[driver, _POOL, 0] / self.sizes[driver, _POOL, 1]

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from driftrl.control.forecasting.form import to_model
+from driftrl.control.forecasting.form import MOST_PULL, to_model
 from driftrl.control.forecasting.pooling import origin_of
 from driftrl.control.forecasting.tracks import (
     AMOUNT,
@@ -106,9 +106,15 @@ def _fill_pooled(scale: Any, means: Floats, entry: Any, base: float, features: F
     if means[FACTOR, 0]:
         for span in range(N_SPANS):
             mean = origin + factor * means[AMOUNT, span] / means[FACTOR, span]
-            features[span] = to_model(scale, mean) - base
+            features[span] = _departure(scale, mean, base)
         # The last is without the year's factor, so that the regression can weigh that too.
         mean = origin + factor / entry["year"] * means[AMOUNT, -1] / means[FACTOR, -1]
-        features[N_SPANS] = to_model(scale, mean) - base - features[N_BANDS]
+        features[N_SPANS] = _departure(scale, mean, base) - features[N_BANDS]
         for band in range(N_BANDS):
             features[band] -= features[band + 1]
+
+
+@compiled
+def _departure(scale: Any, mean: float, base: float) -> float:
+    """It is bounded, since an amount that came where the factor was near 0 implies any level."""
+    return min(MOST_PULL, to_model(scale, mean) - base)

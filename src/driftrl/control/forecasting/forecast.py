@@ -1,6 +1,7 @@
 """One unit's forecast at one decision, worked out only as far as it is asked for."""
 
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ from driftrl.control.forecasting.history import (
     VALUE,
     WALL,
     History,
+    Moment,
     cells,
     new_rows,
 )
-from driftrl.control.forecasting.schedule import coming_steps
+from driftrl.control.forecasting.schedule import coming_moments, coming_steps
 from driftrl.core.arrays import Floats
 
 # For the instants and wall-clock times of some steps, the known readings [steps, readings].
@@ -41,6 +43,7 @@ class OwnForecast:
         row: Floats,
         ahead: Ahead | None,
         known: Known | None,
+        zone: tzinfo | None,
         seed: int,
         elapsed: int = 1,
         is_news: bool = False,
@@ -49,7 +52,7 @@ class OwnForecast:
         self._ahead, self._known, self._seed, self._draws = ahead, known, seed, 0
         self.period, self.edition = forecaster.steps_per_cycle, forecaster.edition
         self.reach = 0 if ahead is None else len(ahead.values)
-        self.elapsed, self.is_news = elapsed, is_news
+        self.elapsed, self.is_news, self._zone = elapsed, is_news, zone
         self._outlook: Floats | None = None
 
     def seen(self) -> list[float]:
@@ -63,10 +66,8 @@ class OwnForecast:
         """Rows as in a history."""
         forecaster, row = self._forecaster, self.row
         rows, pace = new_rows(steps, forecaster.n_drivers), forecaster.cycle.pace
-        leads = self._leads(steps)
-        rows[:, : WALL + 1] = (
-            row[: WALL + 1] + pace * (np.arange(steps) if leads is None else leads)[:, None]
-        )
+        now = Moment(row.item(INSTANT), row.item(WALL))
+        rows[:, : WALL + 1] = coming_moments(now, pace, steps, self._leads(steps), self._zone)
         if self._ahead:
             cells(rows, TOLD)[: self.reach] = self._ahead.values[:steps]
         if self._known:

@@ -22,6 +22,7 @@ from driftrl.control.forecasting.form import (
     scales_for,
     to_model,
 )
+from driftrl.control.forecasting.glitches import sort_out_glitches
 from driftrl.control.forecasting.history import (
     CELLS,
     DRAWN,
@@ -30,6 +31,7 @@ from driftrl.control.forecasting.history import (
     INSTANT,
     MOST_OPEN,
     MOST_ROWS,
+    UPPER,
     VALUE,
     WALL,
     History,
@@ -90,13 +92,8 @@ class Forecaster:
         self._free = sorted(
             {*range(1, len(self.tracks.summaries))} - {*self.places.values()}, reverse=True
         )
-        self._usual = [
-            [
-                from_model(scale, scale[end] + sign * (scale["high"] - scale["low"]))
-                for scale in model.scales
-            ]
-            for end, sign in (("low", -1), ("high", 1))
-        ]
+        ends = [(from_model(x, x["low"]), from_model(x, x["high"])) for x in model.scales]
+        self._heard_of = [(2 * low - high, 2 * high - low) for low, high in ends]
 
     def share(self, units: int = 0) -> int:
         """The most rows that one unit may hold, among so many or else among those that there
@@ -120,6 +117,8 @@ class Forecaster:
     def open(self, history: History, step: int, row: Floats) -> None:
         """A step has begun, with what is seen before acting."""
         history.put(step, row, self.share)
+        if self.n_seen:
+            self._screen(history, row[DRIVERS + VALUE :: CELLS].tolist(), 0)
         if self.is_timed and self.rows < RUN and 1 < history.count <= RUN and not self.cycle.slots:
             # Outcomes may be late, and gaps must be told from steps before the first has come.
             pace = pace_of([history.rows[:, INSTANT]]) or self.cycle.pace
@@ -131,8 +130,23 @@ class Forecaster:
     ) -> None:
         """A step has ended, with its inputs or their bounds."""
         history.close(step, lower, upper)
+        self._screen(history, lower, self.n_seen)
         if lower and step >= history.final:
             self._update(history)
+
+    def strike(self, history: History, instant: float) -> None:
+        """Forget the unheard-of values of the step at this instant."""
+        for row in np.flatnonzero(history.rows[:, INSTANT] == instant):
+            for driver, own in enumerate(history.rows[row, DRIVERS:].reshape(-1, CELLS)):
+                if self.is_unheard_of(driver, np.fmin(own[VALUE], own[UPPER])):
+                    own[[VALUE, UPPER, DRAWN]] = np.nan
+                    self.review()
+
+    def _screen(self, history: History, values: list[float], first: int) -> None:
+        """For the values that have just come, of the drivers from `first` on."""
+        for driver, value in enumerate(values, first):
+            if self.is_unheard_of(driver, value) and sort_out_glitches(history.rows):
+                self.review_at = 0
 
     def _update(self, history: History) -> None:
         """Learn from the steps that have become final."""
@@ -177,6 +191,8 @@ class Forecaster:
         return _values_of(self.recent(count), self.n_drivers)
 
     def review(self) -> None:
+        for each in self.places:
+            sort_out_glitches(each.rows)
         runs = [each.between(0, each.final) for each in self.places]
         # Units often come in order of size, and trials must see all sizes. The latest stays first.
         order = np.argsort(np.arange(len(runs))[::-1] * GOLDEN % 1).tolist()
@@ -233,7 +249,8 @@ class Forecaster:
 
     def is_unheard_of(self, driver: int, value: float) -> bool:
         """Whether it lies further from the usual values than they are wide."""
-        return value < self._usual[0][driver] or value > self._usual[1][driver]
+        low, high = self._heard_of[driver]
+        return value < low or value > high
 
     def levels_of(self, driver: int, values: Floats) -> Floats:
         scale = self.model.scales[driver]

@@ -119,7 +119,8 @@ def level_of(scale: Any, modelled: float) -> float:
 def ceiling_of(scale: Any, forecast: float) -> float:
     """Errors on a bent scale grow without end once it is unbent, and one would swamp every mean."""
     top = max(scale["most"], from_model(scale, forecast))
-    return top + (top - from_model(scale, scale["low"])) / 2
+    ceiling = top + (top - max(scale["least"], from_model(scale, scale["low"]))) / 2
+    return np.floor(ceiling) if scale["is_whole"] else ceiling
 
 
 @compiled

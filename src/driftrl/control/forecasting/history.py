@@ -1,5 +1,6 @@
 """One unit's drivers, with a row for each of its steps."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ MOST_OPEN = 1024
 
 # A row is (INSTANT, WALL, IS_CLOSED) and then, for each driver, the cells from VALUE on. A value
 # that is only known to lie between two bounds has the upper in UPPER, and a draw of it in DRAWN.
+# A glitch has no VALUE, and is kept in UPPER.
 INSTANT, WALL, IS_CLOSED, DRIVERS = range(4)
 VALUE, UPPER, TOLD, EXPECTED, DRAWN, CELLS = range(6)
 
@@ -91,11 +93,17 @@ class History:
         """Replace these steps' inputs, but for any that is NaN. Return how many differed."""
         places, first = steps - self.dropped, -inputs.shape[1]
         value, upper, drawn = (cells(self.rows, x)[:, first:] for x in (VALUE, UPPER, DRAWN))
-        differs = (value[places] != inputs) | (np.isinf(upper[places]) != is_censored)
+        differs = (value[places] != inputs) | ((upper[places] == np.inf) != is_censored)
         rows, columns = np.nonzero(differs & ~np.isnan(inputs))
         value[places[rows], columns] = drawn[places[rows], columns] = inputs[rows, columns]
         upper[places[rows], columns] = np.where(is_censored[rows, columns], np.inf, np.nan)
         return len(rows)
+
+    def is_whole(self, step: int) -> bool:
+        """Whether no driver of the step is missing, as far as its row is still held."""
+        if step < self.dropped:
+            return True
+        return not math.isnan(sum(self.store[step - self.dropped].tolist()[DRIVERS::CELLS]))
 
     def latest_values(self) -> list[float]:
         """Of each driver, the last that was seen or drawn, or NaN."""

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from driftrl.control.constants import PATHS
-from driftrl.control.forecasting.form import ceiling_of, to_reading
+from driftrl.control.forecasting.form import ceiling_of, to_model, to_reading
 from driftrl.control.forecasting.looking import (
     EXACT,
     LEAD,
@@ -59,7 +59,7 @@ def draw_paths(
                 scores[path] = shocks[orders[step, path]]
                 totals[step + 1, path] = totals[step, path] + scores[path]
             if not found[SIZE]:
-                values[:] = found[MEAN]
+                values[:] = found[EXACT]
                 continue
             variance = _add_responses(model, driver, totals, step, found[LEAD], scores)
             width = model.width(driver, found[LEAD])
@@ -73,16 +73,13 @@ def draw_paths(
             for seen in range(n_seen * (driver >= n_seen)):
                 # An input's law is given the signals, so each path adds the effect of its own.
                 weight = model.regression.weights[driver, near + (further > 0.5), seen - n_seen]
-                for path in range(count):
-                    values[path] += weight * (paths[step, seen, path] - outlook[step, seen, MEAN])
-    for step in range(steps):
-        for driver in range(n_drivers):
-            scale, found, values = model.scales[driver], outlook[step, driver], paths[step, driver]
+                for path in range(count * (outlook[step, seen, SIZE] > 0)):
+                    signal = to_model(model.scales[seen], paths[step, seen, path])
+                    values[path] += weight * (signal - outlook[step, seen, MEAN])
+            scale = model.scales[driver]
             ceiling = ceiling_of(scale, found[MEAN])
             for path in range(count):
-                values[path] = (
-                    to_reading(scale, values[path], ceiling) if found[SIZE] else found[EXACT]
-                )
+                values[path] = to_reading(scale, values[path], ceiling)
 
 
 @compiled

@@ -85,7 +85,7 @@ class Predictor(NamedTuple):
             leads,
             lasting,
             regression,
-            Errors.new(count, cycle.units),
+            Errors.new(count),
             Analogues.new(count),
             Trust.new(count),
             Pool.new(count, n_seen, cycle),
@@ -186,11 +186,16 @@ def _is_idle(scale: Any, entry: Any) -> bool:
 
 @compiled
 def settle(model: Predictor, driver: int, entry: Any) -> None:
-    """Put the step's value on the scale, or its forecast if there is none."""
+    """Put the step's value on the scale, or its forecast if there is none.
+
+    An outlier is held near what was expected. That includes the long-run mean, or a wild forecast
+    would drag real values along and feed itself.
+    """
     scale, value = model.scales[driver], entry["forecast"]
     if not np.isnan(entry["value"]):
         reach = MOST_PULL * max(1.0, entry["size"])
-        value += min(reach, max(-reach, to_model(scale, entry["value"]) - value))
+        least, most = min(value, entry["base"]) - reach, max(value, entry["base"]) + reach
+        value = min(most, max(least, to_model(scale, entry["value"])))
     entry["series"][SCALED] = value
     if model.about[0]["is_pooled"]:
         entry["series"][AMOUNT] = max(0.0, from_model(scale, value) - origin_of(scale))

@@ -134,6 +134,9 @@ def _cycles(
         # The calendar's cycle is always worth a trial, and so is having none.
         usual = [each for each in (DAY, WEEK, YEAR) if is_timed and 2 * pace <= each < age][:1]
         periods = [present.period or found, found, *usual, 0.0]
+    if period and round(periods[0] / pace) == 1:
+        # With one decision a period, only the week is left to learn.
+        periods = [DAYS * periods[0], *periods]
     slots = {length: min(round(length / pace), MOST_SLOTS) for length in periods}
     return [Cycle(pace, x, y * (y > 1), len(runs), has_years) for x, y in slots.items()]
 

@@ -67,6 +67,7 @@ def with_given(loop: Loop, log: Rows) -> Rows:
         moments = np.column_stack([log.instant, log.clock]) + np.array(later)[log.unit, None]
         times, which = np.unique(moments, axis=0, return_inverse=True)
         like = learner.time._replace(is_date=log.has_dates)
+        learner.known.forget()
         given[:, : len(system.known)] = learner.known.at(times[:, 0], times[:, 1], like, math.inf)[
             which.ravel()
         ]

@@ -22,6 +22,7 @@ from driftrl.control.forecasting.history import (
 )
 from driftrl.control.logs.rows import Rows
 from driftrl.control.loop import Loop
+from driftrl.control.times import Time
 from driftrl.control.units import MAX_PENDING, Unit
 from driftrl.core.arrays import Bools, Floats
 from driftrl.core.errors import InputError
@@ -115,9 +116,8 @@ def merge(loop: Loop, receipts: Receipts, log: Rows) -> None:
     if log.is_timed and (
         not learner.forecaster.places or log.clock[last] > learner.time.moment.wall
     ):
-        learner.time = learner.time._replace(
-            moment=Moment(log.instant[last], log.clock[last]), is_date=log.has_dates
-        )
+        moment = Moment(log.instant[last], log.clock[last])
+        learner.time = Time(moment, log.has_dates, log.zone or learner.time.zone)
     room = learner.forecaster.share(len({*loop.fleet.units, *spans}))
     for name, span in sorted(spans.items(), key=lambda item: log.instant[item[1].stop - 1]):
         unit, count, hashes = loop.fleet.unit(name), span.stop - span.start, log.hashes[span]

@@ -73,6 +73,7 @@ def read_rows(
         names,
         times is not None,
         bool(instant.min() > YEAR_1980),
+        getattr(table.cells(times.columns[0]).dtype, "tz", None) if times else None,
         not any(axis.name in columns for axis in system.action_space.axes),
         interval,
         absent,

@@ -1,6 +1,7 @@
 """A log of a System's decisions, or a history of its outside readings alone, as arrays."""
 
 from dataclasses import dataclass, fields, replace
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ class Rows:
     names: tuple[str, ...]  # of the units
     is_timed: bool
     has_dates: bool
+    zone: tzinfo | None  # if the times name one, and not mere offsets
     is_history: bool  # whether it shows no decisions
     interval: float  # the usual time between a unit's rows, which is 1 with no times
     absent: str | None  # the input that has no column

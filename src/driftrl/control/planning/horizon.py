@@ -2,8 +2,8 @@
 
 import math
 
+from driftrl.control.constants import MAX_HORIZON
 from driftrl.control.contracts import Forecast
-from driftrl.control.forecasting.ahead import MAX_HORIZON
 
 _CYCLES_AHEAD = 1.5
 _MOST_FRESH, _FRESH_BUDGET = 4, 150
