@@ -28,6 +28,17 @@ def test_a_new_unit_has_the_years_peak_from_the_others():
     assert coming[3:] == pytest.approx(3, abs=0.6)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_paths_of_unlike_units_with_both_signs_stay_near_what_was_seen(seed):
+    days = pd.date_range("2025-01-01", periods=120)
+    flows = np.random.default_rng(seed).normal(size=(120, 3)).cumsum(axis=0) * [0.1, 5, 1000]
+    controller = Controller(pipeline(), period=7)
+    controller.fit(history_of(days, demand=flows), time="time", unit="unit")
+    for unit in range(3):
+        paths = controller.forecast(30, unit=unit).samples["demand"]
+        assert np.abs(paths).max() < 3 * np.abs(flows).max()
+
+
 def test_a_promotion_multiplies_units_of_every_size():
     random, days = np.random.default_rng(1), pd.date_range("2025-01-01", periods=150)
     offers = (random.random((150, 60)) < 0.1) * (np.arange(60) % 20 != 10)

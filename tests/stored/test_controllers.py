@@ -48,11 +48,12 @@ def test_a_format_1_controller_acts_on_what_it_had_learned():
     def load(name, system):
         return driftrl.load_controller(HERE / f"controllers-1/{name}.npz", system, False)
 
-    prices = {"north": ("2026-01-10T18:00", 80), "south": ("2026-01-10T17:00", 20)}
+    # Two dear hours start at 18:00, so two units of charge are worth having by then.
+    cases = {"north": ("2026-01-10T18:00", 2, 80), "south": ("2026-01-10T17:00", 1, 20)}
     batteries = load("batteries", battery())
     sold, bought = (
-        batteries.decide({"charge": 1, "price": price}, unit=unit, time=time).action
-        for unit, (time, price) in prices.items()
+        batteries.decide({"charge": charge, "price": price}, unit=unit, time=time).action
+        for unit, (time, charge, price) in cases.items()
     )
     assert (sold, bought) == (-1, 1)
     rewards, *_ = play(load("no-step", shop(None)), {"stock": 5}, demands(100, 3), sell)

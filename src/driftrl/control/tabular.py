@@ -12,8 +12,8 @@ from driftrl.control.dynamics.experience import Experience
 from driftrl.control.dynamics.student import MOST_BETWEEN_CHECKS
 from driftrl.core.arrays import Floats
 from driftrl.core.errors import InputError
+from driftrl.live.agent import progress_of, restore_progress
 from driftrl.live.factory import make_agent
-from driftrl.live.snapshot import learner_from, snapshot_of
 from driftrl.systems.grid import Grid
 
 _AGENT = "adaptive"
@@ -70,16 +70,14 @@ class Tabular:
             self._learn(step)
 
     def stored(self) -> dict[str, Any]:
-        learner = snapshot_of(self.agent._learner)
-        return {"version": RECIPES[_AGENT].version(), "steps": self.agent.steps, "learner": learner}
+        return {"version": RECIPES[_AGENT].version(), **progress_of(self.agent)}
 
     def restore(self, stored: dict[str, Any] | None) -> None:
         if not stored or stored["version"] != RECIPES[_AGENT].version():
             self.replay()
             return
         task = Task(_AGENT, self._allowed, self.agent.reward_range, self._seed)
-        self.agent._learner = learner_from(stored["learner"], task)
-        self.agent.steps = int(stored["steps"])
+        restore_progress(self.agent, stored, task)
 
     def _learn(self, step: list[float]) -> None:
         experience = self._experience

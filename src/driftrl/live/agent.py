@@ -17,6 +17,7 @@ from driftrl.agents.contract.arguments import checked_reward, veto_mask
 from driftrl.agents.contract.learner import to_unit, with_room
 from driftrl.agents.contract.offers import FollowsPlan
 from driftrl.agents.contract.python import PythonLearner, learner_range
+from driftrl.agents.contract.task import Task
 from driftrl.core.arrays import Bools, Floats, Ints, Records
 from driftrl.core.errors import InputError, UnsupportedError
 from driftrl.core.limits import MAX_HORIZON, whole_number
@@ -26,6 +27,7 @@ from driftrl.live.ownership import Ownership
 from driftrl.live.readout import Readout
 from driftrl.live.receipts import Receipt
 from driftrl.live.saving import Making, read_agent_file, stored_checksum, write_agent_file
+from driftrl.live.snapshot import learner_from, snapshot_of
 from driftrl.mdp.checks import numbers
 from driftrl.systems.bins import Bins
 from driftrl.systems.labels import Labels
@@ -306,3 +308,12 @@ def load_agent(path: str | os.PathLike[str]) -> Agent:
     agent.__setstate__(state)
     agent._files.record(path, checksum)
     return agent
+
+
+def progress_of(agent: Agent) -> dict[str, Any]:
+    """What it has learned, for an owner that keeps it in a file of its own."""
+    return {"steps": agent.steps, "learner": snapshot_of(agent._learner)}
+
+
+def restore_progress(agent: Agent, progress: dict[str, Any], task: Task) -> None:
+    agent._learner, agent.steps = learner_from(progress["learner"], task), int(progress["steps"])

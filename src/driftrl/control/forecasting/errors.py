@@ -35,10 +35,11 @@ class Errors(NamedTuple):
     shapes: Floats  # [drivers, leads, knots + 1, cells and then their sum]
 
     @staticmethod
-    def new(n_drivers: int) -> "Errors":
-        sizes = np.zeros((n_drivers, _KNOTS + 1, 2))
-        sizes[:, _POOL] = 1.0
-        return Errors(sizes, np.zeros((n_drivers, N_SPANS, _KNOTS + 1, POINTS + 1)))
+    def new(first_sizes: Floats) -> "Errors":
+        """Each driver's first size counts as one row."""
+        sizes = np.zeros((len(first_sizes), _KNOTS + 1, 2))
+        sizes[:, _POOL, 0], sizes[:, _POOL, 1] = first_sizes, 1.0
+        return Errors(sizes, np.zeros((len(sizes), N_SPANS, _KNOTS + 1, POINTS + 1)))
 
     def between(self, level: float) -> tuple[int, float]:
         return between_knots(level * (_KNOTS - 1), _KNOTS)

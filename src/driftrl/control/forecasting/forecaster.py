@@ -202,6 +202,9 @@ class Forecaster:
         scales, cycle = best_form(
             recent, values, latest, self.cycle, self.period, self.is_timed, self.n_seen
         )
+        # The trials saw a sample, which may have missed the largest units.
+        values = _values_of(runs, self.n_drivers)
+        scales["least"], scales["most"] = (x.reduce(values, initial=0) for x in (np.fmin, np.fmax))
         cycle = cycle._replace(units=max(1, len(runs)))
         model, tracks, learned = replayed(scales, cycle, self.n_seen, runs)
         for rows, found in zip(runs, learned, strict=True):

@@ -69,9 +69,15 @@ def scales_for(values: Floats, latest: Floats, bends: Sequence[Any]) -> Records:
         has_floor = len(seen) > 2 and seen[0] == seen[1] < seen[-1] and not _are_counts(seen)
         floors = (seen[0], (bent[0] - centre) / spread) if has_floor else (-np.inf, -np.inf)
         floored = (seen == floors[0]).sum() / max(1, len(seen))
-        limits = 0.0 if (seen >= 0).all() else -np.inf, seen.max(initial=0)
+        limits = seen.min(initial=0), seen.max(initial=0)
         scales[driver] = pivot, knee, centre, spread, *reach, *floors, floored, *limits, is_whole
     return scales
+
+
+def first_errors(scales: Records) -> Floats:
+    """A guess at the size of errors, in spreads. On a bent scale it is at most a third of the
+    value, since a fleet's spread is mostly that of its units' sizes."""
+    return np.where(scales["knee"] > 0, np.minimum(1.0, 1 / 3 / scales["spread"]), 1.0)
 
 
 def bends_for(column: Floats) -> list[tuple[float, float]]:
@@ -116,17 +122,33 @@ def level_of(scale: Any, modelled: float) -> float:
 
 
 @compiled
-def ceiling_of(scale: Any, forecast: float) -> float:
-    """Errors on a bent scale grow without end once it is unbent, and one would swamp every mean."""
-    top = max(scale["most"], from_model(scale, forecast))
-    ceiling = top + (top - max(scale["least"], from_model(scale, scale["low"]))) / 2
-    return np.floor(ceiling) if scale["is_whole"] else ceiling
+def limits_of(scale: Any, forecast: float) -> tuple[float, float]:
+    """Half as far again as the values have gone, and not below 0 if none was.
+
+    Errors on a bent scale grow without end once it is unbent, and one would swamp every mean.
+    """
+    value = from_model(scale, forecast)
+    low, high = from_model(scale, scale["low"]), from_model(scale, scale["high"])
+    bottom, top = min(scale["least"], value), max(scale["most"], value)
+    bottom -= (min(scale["most"], high) - bottom) / 2
+    top += (top - max(scale["least"], low)) / 2
+    bottom = max(scale["floor"], bottom if scale["least"] < 0 else 0.0)
+    return (np.ceil(bottom), np.floor(top)) if scale["is_whole"] else (bottom, top)
 
 
 @compiled
-def to_reading(scale: Any, modelled: float, ceiling: float) -> float:
-    """A value like those that have been seen: not negative, and whole, if they all were."""
-    value = max(scale["least"], scale["floor"], min(ceiling, from_model(scale, modelled)))
+def held(scale: Any, forecast: float, latest: float) -> float:
+    """Within the limits that the latest value gives, or a trend would grow without end."""
+    if not scale["low"] <= forecast <= scale["high"]:
+        bottom, top = limits_of(scale, latest)
+        forecast = min(to_model(scale, top), max(to_model(scale, bottom), forecast))
+    return max(forecast, scale["scaled_floor"])
+
+
+@compiled
+def to_reading(scale: Any, modelled: float, limits: tuple[float, float]) -> float:
+    """It is whole if all that have been seen were."""
+    value = max(limits[0], min(limits[1], from_model(scale, modelled)))
     return np.rint(value) if scale["is_whole"] else value
 
 

@@ -15,7 +15,14 @@ from driftrl.control.forecasting.censoring import drawn_between
 from driftrl.control.forecasting.errors import LEAST_SIZE, density_at, unswollen
 from driftrl.control.forecasting.features import fill_features
 from driftrl.control.forecasting.fitting import refit
-from driftrl.control.forecasting.form import MOST_PULL, from_model, level_of, slope_at, to_model
+from driftrl.control.forecasting.form import (
+    MOST_PULL,
+    from_model,
+    held,
+    level_of,
+    slope_at,
+    to_model,
+)
 from driftrl.control.forecasting.history import (
     CELLS,
     DRAWN,
@@ -168,7 +175,8 @@ def _learn_lead(
     entry, scale, sums = scratch.step[driver], model.scales[driver], model.leads[driver, span]
     value, features = entry["series"][SCALED], scratch.features
     base = fill_features(model, means, PRESENT + span, driver, scratch.step, features)
-    forecast = model.on_floor(driver, base + model.regression.predict(driver, span, features))
+    forecast = base + model.regression.predict(driver, span, features)
+    forecast = held(scale, forecast, means[PRESENT + span, driver, SCALED, 0])
     level, pooled = level_of(scale, forecast), max(LEAST_SIZE, model.errors.pooled_size(driver))
     size = model.errors.size(driver, level)
     width, swell = sums["width"], 1.0 if span else entry["swell"]
@@ -183,7 +191,8 @@ def _learn_lead(
     weight = rows / spread**2 / max(1.0, abs(error) / spread / SIGMAS)
     model.regression.add(driver, span, features, value - base, weight)
     z = np.nan if is_floored else unswollen(error / size / width, swell)
-    model.errors.add_shape(driver, span, level, z, rows, memory)
+    # A long lead's rows are few, and would otherwise be remembered for years.
+    model.errors.add_shape(driver, span, level, z, rows, max(4 * PRIOR_ROWS, memory / SPANS[span]))
     if not is_floored:
         sums["total"] += rows * abs(error) / pooled
         # Against the same rows' errors a step ahead, so that their luck cancels.

@@ -6,7 +6,7 @@ from driftrl.control.constants import PATHS
 from driftrl.control.contracts import Laws
 from driftrl.control.forecasting.analogues import BINS
 from driftrl.control.forecasting.errors import POINTS, Z_VALUES, swollen
-from driftrl.control.forecasting.form import from_model, level_of, to_model, to_reading
+from driftrl.control.forecasting.form import from_model, level_of, limits_of, to_model, to_reading
 from driftrl.control.forecasting.history import CELLS, DRIVERS, TOLD, VALUE, WALL
 from driftrl.control.forecasting.predictor import (
     Predictor,
@@ -125,8 +125,9 @@ def _lay_out(
                 cut_slices(law, values[:PATHS])
                 for point in range(PATHS):
                     law[1, point] = values[rank_of(model.recent_errors[driver], point)]
+                limits = limits_of(scale, found[MEAN])
                 for point in range(PATHS):
-                    values[point] = to_reading(scale, law[1, point], np.inf)
+                    values[point] = to_reading(scale, law[1, point], limits)
 
 
 @compiled

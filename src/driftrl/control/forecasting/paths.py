@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from driftrl.control.constants import PATHS
-from driftrl.control.forecasting.form import ceiling_of, to_model, to_reading
+from driftrl.control.forecasting.form import limits_of, to_model, to_reading
 from driftrl.control.forecasting.looking import (
     EXACT,
     LEAD,
@@ -77,9 +77,9 @@ def draw_paths(
                     signal = to_model(model.scales[seen], paths[step, seen, path])
                     values[path] += weight * (signal - outlook[step, seen, MEAN])
             scale = model.scales[driver]
-            ceiling = ceiling_of(scale, found[MEAN])
+            limits = limits_of(scale, found[MEAN])
             for path in range(count):
-                values[path] = to_reading(scale, values[path], ceiling)
+                values[path] = to_reading(scale, values[path], limits)
 
 
 @compiled

@@ -13,7 +13,15 @@ from driftrl.control.constants import PATHS, ROUNDING
 from driftrl.control.forecasting.analogues import Analogues
 from driftrl.control.forecasting.errors import LEAST_SIZE, POINTS, Errors
 from driftrl.control.forecasting.features import N_BANDS, fill_features, lasting_features
-from driftrl.control.forecasting.form import MOST_PULL, Cycle, from_model, level_of, to_model
+from driftrl.control.forecasting.form import (
+    MOST_PULL,
+    Cycle,
+    first_errors,
+    from_model,
+    held,
+    level_of,
+    to_model,
+)
 from driftrl.control.forecasting.period import EVIDENCE
 from driftrl.control.forecasting.pooling import Pool, origin_of
 from driftrl.control.forecasting.regression import Regression
@@ -85,7 +93,7 @@ class Predictor(NamedTuple):
             leads,
             lasting,
             regression,
-            Errors.new(count),
+            Errors.new(first_errors(scales)),
             Analogues.new(count),
             Trust.new(count),
             Pool.new(count, n_seen, cycle),
@@ -125,9 +133,6 @@ class Predictor(NamedTuple):
         (near, further), leads = between_spans(lead), self.leads[driver]
         return leads[near]["width"] * (leads[near + 1]["width"] / leads[near]["width"]) ** further
 
-    def on_floor(self, driver: int, forecast: float) -> float:
-        return max(forecast, self.scales[driver]["scaled_floor"])
-
 
 def new_scratch(model: Predictor) -> Scratch:
     count, parts = len(model.scales), ("base", "belief", "cycle", "year")
@@ -166,7 +171,7 @@ def foresee_driver(
     forecast = entry["base"] = fill_features(model, means, PRESENT, driver, scratch.step, features)
     for span, share in ((near, 1 - further), (near + 1, further)):
         forecast += share * model.regression.predict(driver, span, features) if share else 0.0
-    forecast, entry["share"] = model.on_floor(driver, forecast), 1.0
+    forecast, entry["share"] = held(scale, forecast, means[PRESENT, driver, SCALED, 0]), 1.0
     entry["is_idle"] = _is_idle(scale, entry)
     if not np.isnan(entry["told"]):
         forecast = model.trust.blend(driver, forecast, to_model(scale, entry["told"]))
