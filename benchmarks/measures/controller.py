@@ -1,4 +1,4 @@
-"""The cost of a Controller's `decide` plus `observe`, its first decision, and its memory.
+"""The cost of a Controller's `decide` plus `observe`, its longest pauses, and its memory.
 
 The figures for video need the traces: under benchmarks/traces, or in the folder given.
 """
@@ -80,6 +80,25 @@ def autoscale(verdicts):
     )
 
 
+def longest_step_seconds(stocks, orders, steps):
+    def sell(stock, action, demand):
+        left = max(stock - demand, 0)
+        return -left - 4 * max(demand - stock, 0), {"stock": min(left + action, stocks - 1)}
+
+    shop = driftrl.System({"stock": range(stocks)}, range(orders), inputs=["demand"], step=sell)
+    means = orders / 3 * (1 + np.sin(2 * np.pi * np.arange(steps) / 24) / 2)
+    timed = Timed(driftrl.Controller(shop))
+    plants.play(timed, shop, {"stock": 0}, np.random.default_rng(0).poisson(means))
+    return max(timed.micros) / 1e6
+
+
+def million_pairs(verdicts):
+    longest_step_seconds(20, 10, 600)  # compiles
+    verdicts.at_most(
+        "a million pairs, longest step in seconds", longest_step_seconds(2000, 500, 600), 2
+    )
+
+
 def videos(verdicts, traces, count=None):
     sizes = video.read_sizes(traces)
     links = dict(islice(video.read_links(traces, "test").items(), count))
@@ -94,7 +113,7 @@ def videos(verdicts, traces, count=None):
         f"{np.median(ours.micros):.0f}), {np.mean(ours.micros):.0f} with all its tabulation; "
         f"RobustMPC {mpc:.0f}"
     )
-    verdicts.at_most("video, second half, times a step of RobustMPC", steady / mpc, 0.5)
+    verdicts.at_most("video, times a step of RobustMPC", np.mean(ours.micros) / mpc, 0.5)
     first = [sys.executable, "-c", FIRST_DECISION, traces.resolve()]
     seconds = best_seconds(lambda: subprocess.run(first, cwd=CONTROL, check=True), 1)
     verdicts.at_most("video, seconds from starting Python to the first decision", seconds, 10)
@@ -103,6 +122,7 @@ def videos(verdicts, traces, count=None):
 if __name__ == "__main__":
     verdicts, traces = Verdicts(), Path(sys.argv[1]) if sys.argv[1:] else CONTROL.parent / "traces"
     autoscale(verdicts)
+    million_pairs(verdicts)
     if (traces / "video").is_dir():
         videos(verdicts, traces)
     else:
