@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from driftrl.control.constants import GOLDEN, SAMPLE
+from driftrl.control.constants import GOLDEN, PRIOR_ROWS, SAMPLE
 from driftrl.control.dynamics.model import Model
 from driftrl.core.arrays import Floats
 from driftrl.systems.grid import SMALL_SYSTEM, Grid
@@ -42,9 +42,12 @@ class Prober(NamedTuple):
         calls = np.column_stack([np.tile(pairs[asked], (draws, 1)), given.repeat(len(asked), 0)])
         doubt = np.minimum(model.doubt(calls), 1).reshape(draws, -1).mean(axis=0)
         # A model can be sure and wrong of actions that it has never seen, so distance counts too.
+        # It counts for more where the system spends its time, or a rut would never be left.
+        states = grid.nearest_state(rows[:, : len(grid.sizes)].T)
+        visits = np.bincount(states, minlength=grid.n_states)[asked // grid.n_actions]
         taken = np.unique(model.places(rows), axis=0)
         novelty = np.minimum(scipy.spatial.KDTree(taken).query(places[asked])[0], 1)
-        found = model.targets[0].size * (doubt + novelty / 2)
+        found = model.targets[0].size * (doubt + novelty / 2 * np.cbrt(1 + visits / PRIOR_ROWS))
         bonus = found[scipy.spatial.KDTree(places[asked]).query(places)[1]].reshape(
             grid.n_states, -1
         )
