@@ -196,3 +196,18 @@ def test_a_corrected_price_leaves_what_is_allowed_as_it_was():
     state = play(controller, {"stock": 0}, demands(300, mean=4))[2]
     dearer = lambda **readings: step(**readings, price=4)  # noqa: E731
     assert np.mean(play(controller, state, demands(200, 1, mean=4), dearer)[1][100:]) > 3.4
+
+
+@pytest.mark.parametrize("seed", [2, 3, 5])
+def test_a_queue_that_fills_slowly_is_not_left_full(seed):
+    """Serving costs something, and has never paid by the time that the queue is full."""
+
+    def serve(backlog, action, arrivals):
+        queue = max(0, backlog + arrivals - 2 * action)
+        kept = min(queue, 7)
+        return 1 - 0.4 * action / 3 - 0.3 * kept / 7 - 0.3 * (queue > 7), {"backlog": kept}
+
+    system = driftrl.System({"backlog": range(8)}, range(4), inputs=["arrivals"])
+    arrivals = [{"arrivals": x} for x in np.random.default_rng(seed).poisson(0.1, 1500).tolist()]
+    rewards, *_ = play(driftrl.Controller(system, seed=seed), {"backlog": 0}, arrivals, serve)
+    assert rewards[750:].mean() > 0.9  # a full queue earns at most 0.7
