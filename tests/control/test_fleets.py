@@ -39,6 +39,17 @@ def test_paths_of_unlike_units_with_both_signs_stay_near_what_was_seen(seed):
         assert np.abs(paths).max() < 3 * np.abs(flows).max()
 
 
+@pytest.mark.parametrize(("spread", "expected"), [(0, 50), (30, 60)])
+def test_a_new_units_first_value_is_believed_as_far_as_units_differ(spread, expected):
+    random, days = np.random.default_rng(0), pd.date_range("2025-01-01", periods=8)
+    demand = 50 + spread * random.uniform(-1, 1, 400) + random.normal(0, 5, (8, 400))
+    demand[:-1, 0], demand[-1, 0] = np.nan, 60
+    controller = Controller(pipeline())
+    controller.fit(history_of(days, demand=demand).dropna(), time="time", unit="unit")
+    paths = controller.forecast(3, unit=0).samples["demand"]
+    assert paths.mean() == pytest.approx(expected, abs=3)
+
+
 def test_a_promotion_multiplies_units_of_every_size():
     random, days = np.random.default_rng(1), pd.date_range("2025-01-01", periods=150)
     offers = (random.random((150, 60)) < 0.1) * (np.arange(60) % 20 != 10)

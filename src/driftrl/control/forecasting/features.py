@@ -5,6 +5,8 @@ plus its usual cycle, plus a regression on
 
 - the bands of what is left of it without the cycle, whose weights are the shares that last;
 - in a fleet, the bands of its levels times the factors that units share;
+- in a fleet, how far it is from the typical unit, which fades as its values come. So a new unit's
+  first values are believed only as far as units have proved to differ;
 - the bands of each profile, as they were at the last value and as they are at the step itself;
 - the bands of the other drivers;
 - for an input, how far what is seen before acting departs from its own usual value.
@@ -14,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from driftrl.control.constants import PRIOR_ROWS
 from driftrl.control.forecasting.form import MOST_PULL, to_model
 from driftrl.control.forecasting.pooling import origin_of
 from driftrl.control.forecasting.tracks import (
@@ -44,7 +47,7 @@ def lasting_features(n_drivers: int, n_seen: int, is_pooled: bool, has_cycle: bo
 
     That is so for those of the step itself, and not for those of the last value.
     """
-    pooled = [False] * N_BANDS + [True] * 2
+    pooled = [False] * N_BANDS + [True] * 3
     profile = [True] * (1 + _N_WIDE) + [False] * _N_WIDE
     others = [False] * _N_WIDE * max(0, n_drivers - 1) + [True] * n_seen
     return np.array(
@@ -54,9 +57,15 @@ def lasting_features(n_drivers: int, n_seen: int, is_pooled: bool, has_cycle: bo
 
 @compiled_apart
 def fill_features(
-    model: Any, means: Floats, origin: int, driver: int, step: Records, features: Floats
+    model: Any,
+    means: Floats,
+    origin: int,
+    seen: float,
+    driver: int,
+    step: Records,
+    features: Floats,
 ) -> float:
-    """As seen from `means[origin]`. Return what the regression adds to."""
+    """As seen from `means[origin]`, after `seen` values. Return what the regression adds to."""
     about, entry, own, count = model.about[0], step[driver], means[origin, driver], N_BANDS
     belief, series = entry["belief"], entry["series"]
     base = _without_cycle(own, belief, -1) + belief * (series[AVERAGE] + series[WEEKLY] / 2)
@@ -67,7 +76,9 @@ def fill_features(
     count += 1
     if about["is_pooled"]:
         _fill_pooled(model.scales[driver], own, entry, base, features[count:])
-        count += N_BANDS + 2
+        count += N_BANDS + 3
+        youth = PRIOR_ROWS / (PRIOR_ROWS + max(0.0, seen)) * (about["units"] > 1)
+        features[count - 1] = youth * own[SCALED, -1]
     for profile in range(N_PROFILES * (about["slots"] > 0)):
         features[count], passing = (
             belief * entry["coming"][profile],
@@ -86,9 +97,9 @@ def fill_features(
             features[count] = _without_cycle(means[origin, other], belief, _EDGES[band])
             features[count] -= _without_cycle(means[origin, other], belief, _EDGES[band + 1])
             count += 1
-    for seen in range(about["seen"]):
-        departure = step[seen]["series"][SCALED] - step[seen]["base"]
-        features[count + seen] = departure if driver >= about["seen"] else 0.0
+    for signal in range(about["seen"]):
+        departure = step[signal]["series"][SCALED] - step[signal]["base"]
+        features[count + signal] = departure if driver >= about["seen"] else 0.0
     return base
 
 

@@ -266,7 +266,7 @@ class Forecaster:
     def _new_laws(self, steps: int) -> Laws:
         count = self.n_drivers
         return Laws(
-            np.empty((steps, count, looking.LAW_POINTS)),
+            np.zeros((steps, count, looking.LAW_POINTS)),
             np.empty((steps, 2, looking.LAW_POINTS)),
             np.empty((steps, 3, count)),
         )

@@ -137,7 +137,7 @@ def _learn(
             means[PRESENT + span, driver, FACTOR, 0] > 0,
         )
         if is_set and RATIO**0.5 * lead > SPANS[span] and lead % _STRIDES[span] == 0:
-            _learn_lead(model, means, scratch, driver, span, lead, memory)
+            _learn_lead(model, summary, means, scratch, driver, span, lead, memory)
     if model.about[0]["is_pooled"]:
         _learn_factors(model, means[PRESENT], scratch.step, driver, row[WALL])
     kept, roughness = 1 - 1 / memory, summary["roughness"]
@@ -165,6 +165,7 @@ def _learn(
 @compiled
 def _learn_lead(
     model: Predictor,
+    summary: Any,
     means: Floats,
     scratch: Scratch,
     driver: int,
@@ -174,7 +175,8 @@ def _learn_lead(
 ) -> None:
     entry, scale, sums = scratch.step[driver], model.scales[driver], model.leads[driver, span]
     value, features = entry["series"][SCALED], scratch.features
-    base = fill_features(model, means, PRESENT + span, driver, scratch.step, features)
+    seen = summary["seen"] + 1 - lead
+    base = fill_features(model, means, PRESENT + span, seen, driver, scratch.step, features)
     forecast = base + model.regression.predict(driver, span, features)
     forecast = held(scale, forecast, means[PRESENT + span, driver, SCALED, 0])
     level, pooled = level_of(scale, forecast), max(LEAST_SIZE, model.errors.pooled_size(driver))

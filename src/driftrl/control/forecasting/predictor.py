@@ -168,7 +168,9 @@ def foresee_driver(
     if about["is_pooled"]:
         _fill_factors(model, driver, wall, scratch.step)
     near, further = between_spans(1 + summary["age"])
-    forecast = entry["base"] = fill_features(model, means, PRESENT, driver, scratch.step, features)
+    forecast = entry["base"] = fill_features(
+        model, means, PRESENT, summary["seen"], driver, scratch.step, features
+    )
     for span, share in ((near, 1 - further), (near + 1, further)):
         forecast += share * model.regression.predict(driver, span, features) if share else 0.0
     forecast, entry["share"] = held(scale, forecast, means[PRESENT, driver, SCALED, 0]), 1.0
