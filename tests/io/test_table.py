@@ -129,7 +129,8 @@ def test_words_are_numbered_as_a_plain_loop_would(tmp_path):
         ("a.csv", b"", "no rows"),
         ("a.csv", b"a,b\n", "no rows"),
         ("a.csv", LOG.encode("utf-16"), "UTF-8"),
-        ("a.csv.gz", gzip.compress(LOG.encode())[:-12], "truncated"),
+        # The bytes name the test, and parallel workers must agree on names: so no time stamp.
+        ("a.csv.gz", gzip.compress(LOG.encode(), mtime=0)[:-12], "truncated"),
         ("a.parquet", LOG.encode(), "not a table"),
     ],
 )
