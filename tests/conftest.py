@@ -12,6 +12,8 @@ from driftrl.cli.main import main
 TRACES = Path(__file__).parents[1] / "benchmarks" / "traces"
 # The tests already keep every core busy, so none is spare for compiling.
 os.environ.setdefault("NUMBA_NUM_THREADS", "1")
+# Containers often set this, and each process that a test starts would parse its imports anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_collection_modifyitems(items):
