@@ -27,7 +27,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	$(INSTALL) '.[dev]' --no-compile
 	touch $@ .venv/installed
 
 .venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/python

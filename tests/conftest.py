@@ -10,8 +10,9 @@ from support.twins import TWINS
 from driftrl.cli.main import main
 
 TRACES = Path(__file__).parents[1] / "benchmarks" / "traces"
-# The tests already keep every core busy, so none is spare for compiling.
+# The tests already keep every core busy, so none is spare for compiling or for linear algebra.
 os.environ.setdefault("NUMBA_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Containers often set this, and each process that a test starts would parse its imports anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
