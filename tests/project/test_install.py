@@ -1,7 +1,7 @@
 """The README, the tutorials and the service work outside the checkout. This downloads packages.
 
-One new environment takes driftrl from a wheel and then from git. The code is the same, so the
-second install need only be whole and follow the README.
+One new environment takes driftrl from a wheel and then from git. Its dependencies and its compile
+cache stay, and the cache serves only code that has the same digest.
 """
 
 import shlex
@@ -73,39 +73,31 @@ def follow_the_readme(programs, folder):
     )
 
 
-def install(source, programs, folder):
-    folder.mkdir()
-    pip = sys.executable, "-m", "pip", "--python", programs / "python"
-    pins = "--constraint", ROOT / "constraints.txt"
-    run(*pip, "uninstall", "--yes", "driftrl", folder=folder)
-    run(*pip, "install", "--no-compile", *pins, f"driftrl[serve] @ {source}", folder=folder)
-
-
 def test_it_runs_once_installed(tmp_path, monkeypatch):
     programs, cache = tmp_path / "env/bin", tmp_path / "cache"
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache))
     venv.create(programs.parent)
-    install(wheel(tmp_path), programs, folder := tmp_path / "wheel")
-
-    run(programs / "driftrl", "compile", folder=folder)
-    ahead = compiled_in(cache)
-    assert ahead
-    run_page(ROOT / "docs/tutorials/controller.md", programs, folder / "controller")
-    run_page(ROOT / "docs/tutorials/home.md", programs, folder / "home")
-    run_the_daily_job(programs, folder / "shop")
-    serve_the_guide(programs, folder / "service")
-    run(programs / "python", "-c", LIVE_AGENT, folder=folder)
-    run(programs / "driftrl", "compare", "--seeds", "2", folder=folder)
-    assert compiled_in(cache) == ahead
-
-    run_page(ROOT / "docs/tutorials/paper.md", programs, folder / "paper")
-    follow_the_readme(programs, folder / "readme")
-
+    pip = sys.executable, "-m", "pip", "--python", programs / "python"
+    sources = {"wheel": wheel(tmp_path)}
     if (ROOT / ".git").exists():
         # After a name with an extra, pip refuses this kind of URL unless it has a host.
-        clone = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
-        install(clone, programs, folder := tmp_path / "git")
-        package = next(programs.parent.glob("lib/*/site-packages/driftrl"))
-        committed = run("git", "ls-tree", "-r", "--name-only", "HEAD:src/driftrl", folder=ROOT)
-        assert {name for name in committed.splitlines() if not (package / name).exists()} == set()
+        sources["git"] = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
+    for name, source in sources.items():
+        (folder := tmp_path / name).mkdir()
+        pins = "--constraint", ROOT / "constraints.txt"
+        run(*pip, "uninstall", "--yes", "driftrl", folder=folder)
+        run(*pip, "install", "--no-compile", *pins, f"driftrl[serve] @ {source}", folder=folder)
+
+        run(programs / "driftrl", "compile", folder=folder)
+        ahead = compiled_in(cache)
+        assert ahead
+        run_page(ROOT / "docs/tutorials/controller.md", programs, folder / "controller")
+        run_page(ROOT / "docs/tutorials/home.md", programs, folder / "home")
+        run_the_daily_job(programs, folder / "shop")
+        serve_the_guide(programs, folder / "service")
+        run(programs / "python", "-c", LIVE_AGENT, folder=folder)
+        run(programs / "driftrl", "compare", "--seeds", "2", folder=folder)
+        assert compiled_in(cache) == ahead
+
+        run_page(ROOT / "docs/tutorials/paper.md", programs, folder / "paper")
         follow_the_readme(programs, folder / "readme")
