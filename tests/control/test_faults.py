@@ -105,11 +105,11 @@ def test_a_run_of_dreadful_rewards_is_studied_at_once():
         return reward - 200 * (action < 9), after
 
     controller = driftrl.Controller(shop(None))
-    play(controller, START, demands(900), sell)
+    play(controller, START, demands(1200), sell)
     student = controller._loop.learner.student
     while student.experience.steps:
         play(controller, START, demands(1), sell)
-    assert student.progress.due > 60
+    assert student.progress.due > 90
     play(controller, START, demands(30), broken)
     assert controller.status().step.learned.changes
 
